@@ -1,0 +1,1 @@
+"""Inference of n(z) by approximate Bayesian computation on ufigsim's simulations."""

@@ -1,0 +1,1 @@
+"""Small data files, installed as `ufigsim.catalogs`. README.md credits them."""

@@ -1,0 +1,1 @@
+"""Images to catalogues, for real and simulated tiles alike."""

@@ -1,0 +1,1 @@
+"""Filters, AB magnitudes, extinction and distances."""

@@ -1,0 +1,122 @@
+"""The observing conditions of one tile, with every source of settings merged and nothing left open."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ufigsim.errors import ConfigError
+from ufigsim.settings.files import ImageFile
+from ufigsim.settings.psf import PsfModel, StampPsf
+from ufigsim.settings.survey import BandMeasurement, BandSettings, Survey, TileMeasurement
+
+
+@dataclass(frozen=True)
+class DepthMap:
+    """A map of the noise, and its value where the noise equals `sky_sigma`."""
+
+    image: ImageFile
+    is_variance: bool
+    unit: float
+
+
+@dataclass(frozen=True)
+class BandConditions:
+    filter: str | Path
+    ebv: float
+    zero_point: float
+    sky_sigma: float
+    psf: PsfModel
+    gain: float = 0.0
+    saturation: float = math.inf
+    bleeding: bool = False
+    noise_correlation: tuple[float, ...] = ()
+    homogenize_to: float | None = None
+    depth_map: DepthMap | None = None
+
+    @property
+    def smoothing_fwhm(self) -> float:
+        """Width of the Gaussian that homogenises the PSF, arcsec."""
+        return math.sqrt(self.homogenize_to**2 - self.psf.fwhm**2) if self.homogenize_to else 0.0
+
+
+@dataclass(frozen=True)
+class TileConditions:
+    shape: tuple[int, int]
+    pixel_scale: float
+    center: tuple[float, float]
+    wcs: str | None
+    packed_mask: str | None
+    detection_band: str
+    bands: dict[str, BandConditions]
+
+
+def tile_conditions(survey: Survey, number: int) -> TileConditions:
+    """Merge the user's tile entry, the user's band entry, what was measured and the preset, in that order."""
+    tile = survey.tile(number)
+    measured = tile.measured or TileMeasurement()
+    shape = measured.shape or tile.shape or survey.shape
+    if shape is None:
+        raise ConfigError("survey.shape is missing: give [rows, columns], or real images")
+    pixel_scale = resolve_pixel_scale(survey, measured.pixel_scale)
+    return TileConditions(
+        shape=shape,
+        pixel_scale=pixel_scale,
+        center=tile_center(survey, number, shape, pixel_scale),
+        wcs=measured.wcs,
+        packed_mask=measured.packed_mask,
+        detection_band=str(survey.detection_band),
+        bands={band: _band_conditions(survey, number, band, measured) for band in survey.bands},
+    )
+
+
+def resolve_pixel_scale(survey: Survey, from_header: float | None) -> float:
+    pixel_scale = survey.pixel_scale or from_header or survey.fallback.pixel_scale
+    if pixel_scale is None:
+        raise ConfigError("survey.pixel_scale is missing, and no image header gives it")
+    return pixel_scale
+
+
+def tile_center(survey: Survey, number: int, shape: tuple[int, int], pixel_scale: float) -> tuple[float, float]:
+    """Where a tile lies if it has no WCS: tiles without a position fill a square, row by row."""
+    row, column = divmod(number, math.ceil(math.sqrt(len(survey.tiles))))
+    ra, dec = survey.center
+    step = pixel_scale / 3600
+    beside = (ra - column * shape[1] * step / max(math.cos(math.radians(dec)), 1e-3)) % 360
+    return survey.tile(number).center or (beside, min(dec + row * shape[0] * step, 90.0))
+
+
+def calibration(survey: Survey, number: int, band: str, measured: BandSettings) -> dict[str, Any]:
+    """A band's settings, merged. Raises if there is no zero point."""
+    preset = survey.fallback.bands.get(band, BandSettings()).given()
+    settings = measured.given() | survey.given_settings(number, band)
+    if "zero_point" not in preset | settings:
+        raise ConfigError(f"survey.bands.{band}.zero_point is missing, and no image header gives it")
+    if "zero_point" in preset and "zero_point" in settings:
+        # The preset's gain and saturation refer to its own image unit.
+        unit = 10 ** (0.4 * (settings["zero_point"] - preset["zero_point"]))
+        preset |= {key: preset[key] * unit**power for key, power in (("gain", -1), ("saturation", 1)) if key in preset}
+    return preset | settings
+
+
+def _band_conditions(survey: Survey, number: int, band: str, measured: TileMeasurement) -> BandConditions:
+    tile, entry = survey.tile(number), survey.bands[band]
+    seen = measured.bands.get(band, BandMeasurement(settings=BandSettings()))
+    settings = calibration(survey, number, band, seen.settings)
+    given = survey.given_settings(number, band)
+    if "homogenize_to" in given and "noise_correlation" not in given:
+        settings.pop("noise_correlation", None)  # the smoothing will create the correlation that was measured
+    for key in ("sky_sigma", "psf"):
+        if key not in settings:
+            raise ConfigError(f"survey.bands.{band}.{key} is missing, and there is no image to measure it on")
+    if isinstance(settings["psf"], StampPsf):
+        settings["psf"] = seen.stamp_psf
+    if settings.get("homogenize_to", math.inf) < settings["psf"].fwhm:
+        raise ConfigError(
+            f"survey.bands.{band}.homogenize_to ({settings['homogenize_to']}) is below the PSF's FWHM "
+            f"({settings['psf'].fwhm:.3g}); smoothing cannot sharpen"
+        )
+    if image := tile.weights.get(band) or tile.variances.get(band):
+        settings["depth_map"] = DepthMap(image, band in tile.variances, seen.weight_unit or 1.0)
+    ebv = next(value for value in (tile.ebv, measured.ebv, survey.ebv) if value is not None)
+    return BandConditions(filter=entry.filter, ebv=0.0 if entry.dereddened else ebv, **settings)

@@ -1,0 +1,56 @@
+"""The whole configuration."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import Field, field_validator
+
+from ufigsim.errors import ConfigError
+from ufigsim.settings.base import Name, Settings
+from ufigsim.settings.extraction import DEFAULT_SAMPLES, Extraction, Sample
+from ufigsim.settings.population import Population, SchechterPopulation
+from ufigsim.settings.survey import Survey, TileMeasurement
+
+
+class Limits(Settings):
+    """Work beyond these limits is refused before it starts."""
+
+    sources: int = Field(30_000_000, gt=0, description="sources on one tile or in one mock catalogue")
+    render_work: float = Field(2000.0, gt=0, description="evaluations of a Gaussian per pixel of one band")
+    detected_fraction: float = Field(0.9, gt=0, le=1, description="share of pixels above the threshold")
+    blend_pixels: int = Field(30_000_000, gt=0, description="area of the box around one blend")
+
+
+class Config(Settings):
+    survey: Survey = Field(description="bands, tiles and observing conditions")
+    population: Population = Field(default_factory=SchechterPopulation, description="what is on the sky")
+    extraction: Extraction = Field(Extraction(), description="detection and photometry")
+    samples: dict[Name, Sample] = Field(DEFAULT_SAMPLES, description="named cuts, besides `deep` and `target`")
+    limits: Limits = Field(Limits(), description="caps on work")
+    abc: dict[str, Any] = Field({}, description="for abc-runner, which validates it")
+
+    @field_validator("samples", mode="before")
+    @classmethod
+    def _extend_default_samples(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        samples: dict[str, Any] = dict(DEFAULT_SAMPLES)
+        for name, cuts in given.items():
+            extends = name in samples and isinstance(cuts, Mapping)
+            samples[name] = samples[name].model_dump() | dict(cuts) if extends else cuts
+        return samples
+
+    def with_parameters(self, parameters: Mapping[str, float]) -> Self:
+        """A copy with some of `population.parameters` changed."""
+        if not isinstance(self.population, SchechterPopulation):
+            raise ConfigError(f"population.model {self.population.model!r} has no parameters")
+        entries = dict(self.population) | {"parameters": self.population.parameters | dict(parameters)}
+        return self.model_copy(update={"population": SchechterPopulation.parse(entries, "population")})
+
+    def with_measurements(self, measurements: Mapping[int, TileMeasurement]) -> Self:
+        """A copy in which the numbered tiles carry what was measured on them."""
+        tiles = tuple(
+            tile.model_copy(update={"measured": measurements[number]}) if number in measurements else tile
+            for number, tile in enumerate(self.survey.tiles)
+        )
+        return self.model_copy(update={"survey": self.survey.model_copy(update={"tiles": tiles})})

@@ -1,0 +1,30 @@
+"""How a config names one image inside a file."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from ufigsim.settings.base import FilePath, Settings, locate
+
+
+class ImageFile(Settings):
+    """One image: `a.fits`, `a.fits[SCI]`, or `{file: cube.fits, plane: 2}`."""
+
+    file: FilePath = Field(description="a FITS file, compressed or not, or a NumPy .npz")
+    hdu: int | str | None = Field(None, description="extension number or name; needed only if ambiguous")
+    plane: int | None = Field(None, ge=0, description="plane of a cube, from 0")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, text: Any) -> Any:
+        if not isinstance(text, str | Path):
+            return text
+        path = str(locate(text))
+        if match := re.fullmatch(r"(.+)\[(\w+)\]", path):
+            return {"file": match[1], "hdu": int(match[2]) if match[2].isdigit() else match[2]}
+        return {"file": path}
+
+    def __str__(self) -> str:
+        return f"{self.file}{'' if self.hdu is None else f'[{self.hdu}]'}"

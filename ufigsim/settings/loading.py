@@ -1,0 +1,127 @@
+"""From presets, files and overrides to one Config."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from ufigsim.errors import ConfigError
+from ufigsim.settings.base import locate, unknown_name
+from ufigsim.settings.config import Config
+from ufigsim.settings.yaml_files import parse_yaml, read_yaml
+
+Entries = dict[str, Any]
+_CALIBRATION = ("zero_point", "gain", "saturation")
+_WEATHER = ("psf", "sky_sigma", "noise_correlation", "homogenize_to")
+
+
+def presets() -> dict[str, Path]:
+    """The file of each preset, by name."""
+    paths = sorted(Path(str(files("ufigsim.configs") / "__init__.py")).parent.glob("[!_]*.yaml"))
+    return {path.stem: path for path in paths}
+
+
+def load_config(source: str | Path | Mapping[str, Any], overrides: Iterable[str] = ()) -> Config:
+    """Read a preset, a YAML file or a mapping. Overrides have the form `a.b=value`. Reads no pixels."""
+    preset, own = _layers(source, seen=())
+    for override in overrides:
+        own = _override(own, override, preset)
+    return Config.parse(_without_nulls(_merge(_yield_to_real_tiles(preset, own), own)))
+
+
+def _layers(source: Any, seen: tuple[Path, ...]) -> tuple[Entries, Entries]:
+    """What presets say and what the user says, each merged along the chain of `extends`."""
+    if isinstance(source, Mapping):
+        entries, is_preset = dict(source), False
+    else:
+        path = _find(source)
+        if path in seen:
+            raise ConfigError(f"extends: {path} extends itself")
+        entries, seen = read_yaml(path), (*seen, path)
+        is_preset = path.parent == presets()["demo"].resolve().parent
+    parents = entries.pop("extends", None) or []
+    preset: Entries = {}
+    own: Entries = {}
+    for parent in parents if isinstance(parents, list) else [parents]:
+        more_preset, more_own = _layers(parent, seen)
+        preset, own = _merge(preset, more_preset), _merge(own, more_own)
+    return (_merge(preset, entries), own) if is_preset else (preset, _merge(own, entries))
+
+
+def _find(source: Any) -> Path:
+    if not isinstance(source, str | Path):
+        raise ConfigError(f"extends must name a file or a preset, not {source!r}")
+    path = locate(source)
+    if not path.is_file() and str(source) in presets():
+        path = presets()[str(source)]
+    elif not path.exists():
+        raise ConfigError(f"{source}: no such file, and {unknown_name(source, presets(), 'preset')}")
+    return path.resolve()
+
+
+def _merge(base: Any, top: Any, key: str = "") -> Any:
+    """Mappings merge entry by entry. Anything else, and a mapping for another model, replaces."""
+    if not (isinstance(base, Mapping) and isinstance(top, Mapping)):
+        return top
+    usual = {"psf": "moffat", "population": "schechter"}.get(key)
+    if usual and top.get("model", base.get("model", usual)) != base.get("model", usual):
+        return top
+    if key == "priors":  # half of one distribution and half of another is neither
+        return {**base, **top}
+    return {**base, **{name: _merge(base.get(name), value, name) for name, value in top.items()}}
+
+
+def _without_nulls(entries: Any) -> Any:
+    """`null` removes an inherited entry."""
+    if not isinstance(entries, Mapping):
+        return entries
+    return {name: _without_nulls(value) for name, value in entries.items() if value is not None}
+
+
+def _override(own: Entries, override: str, preset: Entries) -> Entries:
+    name, equals, text = override.partition("=")
+    if not (equals and name.strip()):
+        raise ConfigError(f"--set {override}: expected the form a.b=value")
+    value = parse_yaml(text, Path.cwd(), f"--set {name}")
+
+    def patch(current: Any, steps: list[str]) -> Any:
+        if not steps:
+            return value
+        if not isinstance(current, list):
+            return {steps[0]: patch(current.get(steps[0]) if isinstance(current, Mapping) else None, steps[1:])}
+        if not (steps[0].isdigit() and (index := int(steps[0])) < len(current)):
+            raise ConfigError(f"--set {name}: {steps[0]!r} is not a position in a list of {len(current)}")
+        return [*current[:index], _merge(current[index], patch(current[index], steps[1:])), *current[index + 1 :]]
+
+    return _merge(own, patch(_merge(preset, own), name.strip().split(".")))
+
+
+def _section(entries: Any, *names: str) -> Entries:
+    def step(branch: Any, name: str) -> Entries:
+        return dict(branch[name]) if isinstance(branch.get(name), Mapping) else {}
+
+    return functools.reduce(step, names, entries)
+
+
+def _yield_to_real_tiles(preset: Entries, own: Entries) -> Entries:
+    """The preset, less what real tiles can tell for themselves.
+
+    Its seeing and noise go. Its calibration becomes the fallback behind the headers. Its bands stay
+    only if the user has images of them.
+    """
+    survey, own_survey = _section(preset, "survey"), _section(own, "survey")
+    tiles = own_survey.get("tiles", survey.get("tiles"))
+    listed = [tile for tile in (tiles if isinstance(tiles, list) else [tiles]) if isinstance(tile, Mapping)]
+    real = [named for tile in listed if (named := tile.get("images") or tile.get("catalogs"))]
+    if not (survey and real):
+        return preset
+    bands, fallback = {}, {}
+    for name in _section(survey, "bands"):
+        band, own_band = _section(survey, "bands", name), _section(own_survey, "bands", name)
+        if own_band or any(not isinstance(named, Mapping) or name in named for named in real):
+            fallback[name] = {key: band[key] for key in _CALIBRATION if key in band and key not in own_band}
+            bands[name] = {key: band[key] for key in band if key in own_band or key not in _CALIBRATION + _WEATHER}
+    survey.pop("shape", None)
+    survey["fallback"] = {"pixel_scale": survey.pop("pixel_scale", None), "bands": fallback}
+    return preset | {"survey": survey | {"bands": bands}}

@@ -10,6 +10,7 @@ from scipy.ndimage import distance_transform_edt
 from ufigsim.errors import DataError
 from ufigsim.kernels.jit import helper, kernel
 from ufigsim.kernels.lanes import WIDTH, Lanes, load, load_where, ramp, store, where
+from ufigsim.kernels.smoothing import blank_canvas
 from ufigsim.measure.sky_level import clipped_mode
 
 
@@ -42,6 +43,13 @@ def measure_background(image: np.ndarray, cell: int, filter_size: int, relative_
     curves = np.zeros((max(rows, 2), 2, image.shape[1] + WIDTH), np.float32)
     _interpolate_along_x(nodes, nodes @ _curvature_matrix(columns).T, cell, curves)
     return Background(curves, cell, float(np.median(levels)), float(np.median(sigmas)))
+
+
+def subtract_background(image: np.ndarray, background: Background) -> np.ndarray:
+    """The image less the sky, over its rms. Masked pixels stay NaN."""
+    canvas = blank_canvas(*image.shape)
+    subtract_rows(image, background, 0, 0, canvas)
+    return np.where(np.isnan(image), image, canvas[:, : image.shape[1]])
 
 
 def _median_filter(mesh: np.ndarray, radius: int) -> np.ndarray:

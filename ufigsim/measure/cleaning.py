@@ -22,7 +22,7 @@ def find_spurious(objects: np.ndarray, owners: np.ndarray, islands: Islands, set
     threshold = settings.threshold
     brightest = np.zeros((len(objects), settings.min_area), np.float32)
     peak, upper_area = np.zeros(len(objects), np.float32), np.zeros(len(objects))
-    _profile(owners, islands.filtered, islands.unfiltered, threshold, brightest, peak, upper_area)
+    _profile(owners, islands.filtered, islands.unfiltered, objects["npix"].copy(), threshold, brightest, peak, upper_area)
     # How much light could be taken away before the object fell below the minimum area.
     margin = (brightest[:, -1] - threshold).clip(0)
     # The wings are a Moffat profile through the detection isophote, whose height comes from a Gaussian.
@@ -45,6 +45,7 @@ def _profile(
     owners: np.ndarray,
     filtered: np.ndarray,
     unfiltered: np.ndarray,
+    area: np.ndarray,
     threshold: float,
     brightest: np.ndarray,
     peak: np.ndarray,
@@ -52,12 +53,19 @@ def _profile(
 ) -> None:
     """Each object's brightest filtered values, its peak, and its area between the threshold and halfway up."""
     last = brightest.shape[1] - 1
+    seen = np.zeros(len(peak), np.int64)
     for pixel, owner in enumerate(owners):
         if owner >= 0:
             peak[owner] = max(peak[owner], unfiltered[pixel])
-            if filtered[pixel] > brightest[owner, last]:
-                place = last
-                while place and filtered[pixel] > brightest[owner, place - 1]:
+            seen[owner] += 1
+            # SExtractor and sep rank loosely, which decides the fate of the smallest detections. An object
+            # of the minimum area is judged by its first pixel. In a larger one, the next pixel is
+            # overlooked, and those after it cannot displace the upper half of the first ones.
+            if area[owner] == last + 1:
+                brightest[owner, last] = brightest[owner, last] or filtered[pixel]
+            elif seen[owner] != last + 2 and filtered[pixel] > brightest[owner, last]:
+                place, first = last, 0 if seen[owner] <= last + 1 else (last + 1) // 2
+                while place > first and filtered[pixel] > brightest[owner, place - 1]:
                     brightest[owner, place] = brightest[owner, place - 1]
                     place -= 1
                 brightest[owner, place] = filtered[pixel]

@@ -34,7 +34,8 @@ def find_islands(
     max_fraction: float,
 ) -> Islands:
     rows, columns = image.shape
-    taps = gaussian_taps(settings.filter_fwhm / FWHM_PER_SIGMA, settings.filter_radius)
+    # SExtractor's Gaussian filters are averaged over each pixel.
+    taps = gaussian_taps(np.sqrt((settings.filter_fwhm / FWHM_PER_SIGMA) ** 2 + 0.09), settings.filter_radius)
     rim = settings.filter_radius + 1  # one more, to tell local maxima
     height = max(STRIP_PIXELS // columns, 8 * rim)
     residual = blank_canvas(height + 2 * rim, columns + 2 * rim + WIDTH)

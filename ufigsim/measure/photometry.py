@@ -126,7 +126,7 @@ def _local_sky(
 
     SExtractor measures it when its scan leaves the object's island, so later objects count as sky.
     """
-    grow_x, grow_y = (source["xmax"] - source["xmin"]) // 4, (source["ymax"] - source["ymin"]) // 4
+    grow_x, grow_y = (source["xmax"] + 1 - source["xmin"]) // 4, (source["ymax"] + 1 - source["ymin"]) // 4
     inner_left, inner_right = source["xmin"] - grow_x, source["xmax"] + 1 + grow_x
     inner_top, inner_bottom = source["ymin"] - grow_y, source["ymax"] + 1 + grow_y
     left, right = inner_left - thickness, inner_right + thickness

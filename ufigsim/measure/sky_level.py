@@ -29,7 +29,7 @@ def clipped_mode(values: np.ndarray, size: int, fewest: int) -> tuple[float, flo
         if not sigma > 0:
             return mean, 0.0
         median = _ranked(values, size, below + number / 2, median, low, high, 2.5 * sigma / number)
-        if abs(sigma - previous) <= 1e-3 * sigma:
+        if abs(sigma - previous) <= 1e-4 * sigma:
             break
         low, high = max(median - 3 * sigma, lowest), min(median + 3 * sigma, highest)
     return (2.5 * median - 1.5 * mean if abs(mean - median) < 0.3 * sigma else median), sigma
@@ -65,7 +65,7 @@ def _ranked(values: np.ndarray, size: int, rank: float, guess: float, low: float
             gap = abs((guess - previous) / (below - previous_below)) if below != previous_below else 2 * gap
         previous, previous_below = guess, below
         guess += (rank - below) * gap
-        if abs(rank - below) <= 0.002 * size:
+        if abs(rank - below) <= 0.5:
             return min(max(guess, low), high)
         if not low < guess < high:
             guess = (low + high) / 2

@@ -98,7 +98,7 @@ def correlation_taps(correlation: tuple[float, ...]) -> np.ndarray:
         raise ConfigError(f"no noise has the noise_correlation {list(correlation)}; give more lags or smaller values")
     half = np.fft.irfft(np.sqrt(spectrum.clip(0)))[:128]
     left_out = 2 * np.cumsum(half[::-1] ** 2)[::-1]
-    radius = max(np.count_nonzero(left_out > 1e-4) - 1, 1)
+    radius = np.clip(np.count_nonzero(left_out > 1e-4) - 1, 1, len(correlation) + 3)
     taps = np.concatenate([half[radius:0:-1], half[: radius + 1]])
     return taps / taps.sum()
 

@@ -18,6 +18,7 @@ class DepthMap:
     image: ImageFile
     is_variance: bool
     unit: float
+    includes_sources: bool
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,6 @@ def _band_conditions(survey: Survey, number: int, band: str, measured: TileMeasu
             f"({settings['psf'].fwhm:.3g}); smoothing cannot sharpen"
         )
     if image := tile.weights.get(band) or tile.variances.get(band):
-        settings["depth_map"] = DepthMap(image, band in tile.variances, seen.weight_unit or 1.0)
+        settings["depth_map"] = DepthMap(image, band in tile.variances, seen.map_unit, seen.map_includes_sources)
     ebv = next(value for value in (tile.ebv, measured.ebv, survey.ebv) if value is not None)
     return BandConditions(filter=entry.filter, ebv=0.0 if entry.dereddened else ebv, **settings)

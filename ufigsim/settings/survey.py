@@ -84,7 +84,8 @@ class BandMeasurement(Settings):
     psf_radius_error: float | None = None
     stars: int = 0
     stamp_psf: Psf | None = None
-    weight_unit: float | None = None
+    map_unit: float = 1.0
+    map_includes_sources: bool = False
 
 
 class TileMeasurement(Settings):

@@ -1,0 +1,153 @@
+"""One or two Moffat profiles fitted to images of stars."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from ufigsim.errors import DataError
+from ufigsim.measure.stars import Stamps, recentred
+from ufigsim.psf import PIXEL_VARIANCE, moffat_scale, psf_mixture, sheared_covariance, tile_polynomials
+from ufigsim.settings.psf import DoubleMoffatPsf, MoffatPsf, PsfVariation
+
+MODEL_ERROR = 0.01  # no pixel is trusted beyond this, so that the brightest star does not decide alone
+WING_SIGNIFICANCE = 30  # gain in chi² for which a second Moffat is added
+VARIATION_SIGNIFICANCE = 12  # likewise for each order of change across the tile
+MIN_STARS_PER_TERM = 5
+# g1, g2, ln FWHM, 1 / beta; then the wing's fraction and ln relative FWHM, and its 1 / beta.
+_LOWER = np.array([-0.45, -0.45, -1.0, 1 / 100, 0.0, 0.1, 1 / 100])
+_UPPER = np.array([0.45, 0.45, 5.0, 1 / 1.8, 0.9, 1.6, 1 / 2.5])
+
+
+class PsfFit(NamedTuple):
+    psf: MoffatPsf | DoubleMoffatPsf
+    radius: float  # half-light, arcsec, with the pixel
+    radius_error: float
+
+
+class _Model:
+    """Stars that share a profile, each with its own flux, sky level and centre."""
+
+    def __init__(self, stamps: Stamps, sky_noise: float, fits_sky: bool) -> None:
+        self.dx, self.dy = stamps.offsets()
+        self.fits_sky = fits_sky
+        self.weight = np.nan_to_num(1 / np.hypot(sky_noise, MODEL_ERROR * stamps.pixels))
+        self.data = (np.nan_to_num(stamps.pixels) * self.weight).reshape(len(stamps.x), -1, 1)
+        self.local = np.zeros((len(stamps.x), 3))  # each star's change in g1, g2 and ln size
+
+    def profile(self, parameters: np.ndarray) -> np.ndarray:
+        g1, g2, log_fwhm = (parameters[:3] + self.local).T
+        xx, xy, yy = sheared_covariance(np.exp(-log_fwhm), -g1, -g2).T[..., None, None]  # the inverse
+        moffats = [(1.0, 1.0, 1 / parameters[3])]
+        if len(parameters) > 4:
+            moffats = [(1 - parameters[4], 1.0, 1 / parameters[3]), (parameters[4], math.exp(parameters[5]), 1 / parameters[6])]
+        image = 0.0
+        # Gauss-Legendre points integrate over the pixel.
+        for dx in (self.dx - math.sqrt(PIXEL_VARIANCE), self.dx + math.sqrt(PIXEL_VARIANCE)):
+            for dy in (self.dy - math.sqrt(PIXEL_VARIANCE), self.dy + math.sqrt(PIXEL_VARIANCE)):
+                squared = xx * dx**2 + 2 * xy * dx * dy + yy * dy**2
+                for share, fwhm, beta in moffats:
+                    scale = moffat_scale(fwhm, beta) ** 2
+                    image = image + share * (beta - 1) / scale * np.exp(-beta * np.log1p(squared / scale))
+        return np.asarray(image)
+
+    def project(self, profile: np.ndarray, extra: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each star's linear fit: residuals, coefficients and their covariance. `extra` images come last."""
+        images = [profile, *np.gradient(profile, axis=(1, 2)), *[np.ones_like(profile)] * self.fits_sky, *extra]
+        basis = np.stack([image * self.weight for image in images], axis=1).reshape(len(profile), len(images), -1)
+        covariance = np.linalg.pinv(basis @ basis.swapaxes(1, 2), hermitian=True)
+        coefficients = covariance @ (basis @ self.data)
+        return (self.data - basis.swapaxes(1, 2) @ coefficients)[..., 0], coefficients[..., 0], covariance
+
+    def residuals(self, parameters: np.ndarray) -> np.ndarray:
+        return self.project(self.profile(parameters), [])[0].ravel()
+
+    def fit(self, start: np.ndarray) -> np.ndarray:
+        """The best parameters; `chi2` and `jacobian` are left describing them."""
+        bounds = _LOWER[: len(start)], _UPPER[: len(start)]
+        start = np.clip(start, bounds[0] + 1e-4, bounds[1] - 1e-4)
+        result = least_squares(self.residuals, start, bounds=bounds, loss="soft_l1", f_scale=3, ftol=1e-6, max_nfev=25)
+        self.chi2, self.jacobian = 2 * result.cost, result.jac
+        return result.x
+
+
+def fit_stars(stamps: Stamps, radius: float, shape: tuple[int, int], pixel_scale: float, noise_boost: float) -> PsfFit:
+    """The PSF of a tile, from stars of roughly this half-light radius in pixels."""
+    stamps = recentred(stamps, radius)[0]
+    model = _Model(stamps, 1.0, fits_sky=True)
+    parameters = model.fit(np.array([0, 0, math.log(1.6 * radius), 0.3]))
+    variation = _fit_variation(model, parameters, tile_polynomials(stamps.x, stamps.y, shape), noise_boost)
+    parameters[:3] += variation[0]
+    parameters = _add_wing(model, model.fit(parameters), noise_boost)
+    g1, g2, size = (tuple(np.round(terms, 5).tolist()) for terms in variation[1:].T)
+    psf = _settings(parameters, pixel_scale).replace(variation=PsfVariation(size=size, g1=g1, g2=g2))
+    return PsfFit(psf, _radius(parameters) * pixel_scale, _jackknife_error(model, parameters) * pixel_scale)
+
+
+def fit_stamp(pixels: np.ndarray, pixel_scale: float) -> MoffatPsf | DoubleMoffatPsf:
+    """The PSF that an image of a single star shows."""
+    if min(pixels.shape) < 5 or not np.nansum(pixels) > 0:
+        raise DataError("a PSF stamp must be at least 5 pixels a side, with a positive sum")
+    y, x = np.unravel_index(np.nanargmax(pixels), pixels.shape)
+    half = min(max(pixels.shape) // 2, 100)
+    centred = np.pad(pixels / pixels[y, x], half, constant_values=np.nan)[y : y + 2 * half + 1, x : x + 2 * half + 1]
+    fwhm = 2 * math.sqrt(np.count_nonzero(centred > 0.5) / math.pi)
+    stamps = recentred(Stamps(centred[None].astype(float), np.zeros(1), np.zeros(1)), fwhm / 2)[0]
+    edge = np.concatenate([pixels[0], pixels[-1]]) / pixels[y, x]
+    model = _Model(stamps, max(float(np.nanstd(np.diff(edge))) / math.sqrt(2), 1e-4), fits_sky=False)
+    return _settings(_add_wing(model, model.fit(np.array([0, 0, math.log(fwhm), 0.3])), 1.0), pixel_scale)
+
+
+def _add_wing(model: _Model, single: np.ndarray, noise_boost: float) -> np.ndarray:
+    chi2, jacobian = model.chi2, model.jacobian
+    double = model.fit(np.array([*single[:2], single[2] - 0.05, single[3] / 2, 0.2, 0.7, 0.3]))
+    if chi2 - model.chi2 > WING_SIGNIFICANCE * noise_boost**2:
+        return double
+    model.chi2, model.jacobian = chi2, jacobian
+    return single
+
+
+def _fit_variation(model: _Model, parameters: np.ndarray, terms: np.ndarray, noise_boost: float) -> np.ndarray:
+    """Coefficients of 1, u, v, ... for g1, g2 and ln size, as far as the stars demand them. Sets `model.local`."""
+    profile = model.profile(parameters)
+    slopes = [(model.profile(parameters + 1e-4 * step) - profile) / 1e-4 for step in np.eye(len(parameters))[:3]]
+    _, coefficients, covariance = model.project(profile, slopes)
+    changes = coefficients[:, -3:] / coefficients[:, :1]
+    weights = 1 / np.hypot(noise_boost * np.sqrt(covariance[:, -1, -1]) / coefficients[:, 0], 0.003)[:, None]
+    best, least = np.zeros((1, 3)), math.inf
+    for count in (0, 2, 5):
+        if count * MIN_STARS_PER_TERM <= len(terms):
+            design = np.column_stack([np.ones(len(terms)), terms[:, :count]])
+            solution = np.linalg.lstsq(design * weights, changes * weights)[0]
+            scatter = np.sum(((changes - design @ solution) * weights) ** 2, axis=0).clip(1e-12)
+            score = len(terms) * np.log(scatter).sum() + VARIATION_SIGNIFICANCE * count
+            if score < least:
+                best, least = solution, score
+    model.local = terms[:, : len(best) - 1] @ best[1:]
+    return best
+
+
+def _settings(parameters: np.ndarray, pixel_scale: float) -> MoffatPsf | DoubleMoffatPsf:
+    fwhm = math.exp(parameters[2]) * pixel_scale
+    core = {"g1": parameters[0], "g2": parameters[1], "fwhm": fwhm, "beta": 1 / parameters[3]}
+    if len(parameters) == 4:
+        return MoffatPsf.parse({name: round(value, 5) for name, value in core.items()})
+    wing = {"wing_fraction": parameters[4], "wing_fwhm": fwhm * math.exp(parameters[5]), "wing_beta": 1 / parameters[6]}
+    return DoubleMoffatPsf.parse({name: round(value, 5) for name, value in (core | wing).items()})
+
+
+def _radius(parameters: np.ndarray) -> float:
+    psf = _settings(np.clip(parameters, _LOWER[: len(parameters)], _UPPER[: len(parameters)]), 0.1)
+    return psf_mixture(psf, 0.1).widened(PIXEL_VARIANCE).half_light_radius()
+
+
+def _jackknife_error(model: _Model, parameters: np.ndarray) -> float:
+    """From one Newton step for leaving out each star, which holds for correlated noise too."""
+    stars = len(model.data)
+    free = (parameters > _LOWER[: len(parameters)] + 1e-3) & (parameters < _UPPER[: len(parameters)] - 1e-3)
+    jacobian = (model.jacobian * free).reshape(stars, -1, len(parameters))
+    curvature = jacobian.swapaxes(1, 2) @ jacobian
+    slope = jacobian.swapaxes(1, 2) @ model.residuals(parameters).reshape(stars, -1, 1).clip(-4, 4)
+    steps = np.linalg.pinv(curvature.sum(axis=0) - curvature, hermitian=True) @ (slope - slope.mean(axis=0))
+    return float(np.std([_radius(parameters + step[:, 0]) for step in steps]) * math.sqrt(stars - 1))

@@ -1,0 +1,43 @@
+"""Bright-star masks, the usable area, and the cuts that define a sample."""
+
+import numpy as np
+
+from ufigsim.io.tables import Columns
+from ufigsim.measure.flags import Flag
+from ufigsim.settings.conditions import TileConditions
+from ufigsim.settings.extraction import Sample, StarMask
+
+MAX_STAR_SIZE_RATIO = 1.5  # lenient, for the damaged cores of bright stars
+MAX_MASK_RADIUS = 120  # arcsec
+AREA_SAMPLES = 1_000_000
+
+
+def mask_bright_stars(columns: Columns, tile: TileConditions, unusable: np.ndarray | None, settings: StarMask) -> float:
+    """Flag the objects near bright stars. Returns the deg² that are neither masked nor near one."""
+    magnitude = columns[f"mag_auto_{tile.detection_band}"]
+    starlike = (columns["size_ratio"] < MAX_STAR_SIZE_RATIO) | (columns["flags"] & Flag.SATURATED > 0)
+    stars = np.flatnonzero(starlike & (magnitude < settings.magnitude) & (settings.radius > 0))
+    radii = np.minimum(settings.radius * 2 ** ((settings.magnitude - magnitude[stars]) / 2.5), MAX_MASK_RADIUS)
+    step = max(int(np.sqrt(tile.shape[0] * tile.shape[1] / AREA_SAMPLES)), 1)
+    grid_y, grid_x = (np.arange(min(step // 2, side - 1), side, step) for side in tile.shape)
+    covered = np.zeros((len(grid_y), len(grid_x)), bool)
+    by_y = np.argsort(columns["y"])
+    sorted_y = columns["y"][by_y]
+    for x, y, radius in zip(columns["x"][stars], columns["y"][stars], radii / tile.pixel_scale, strict=True):
+        rows, across = (slice(*np.searchsorted(grid, [at - radius, at + radius])) for grid, at in ((grid_y, y), (grid_x, x)))
+        covered[rows, across] |= (grid_y[rows, None] - y) ** 2 + (grid_x[across] - x) ** 2 < radius**2
+        near = by_y[slice(*np.searchsorted(sorted_y, [y - radius, y + radius]))]
+        columns["flags"][near[np.hypot(columns["x"][near] - x, columns["y"][near] - y) < radius]] |= Flag.NEAR_STAR
+    pixels = tile.shape[0] * tile.shape[1]
+    usable = float(pixels)
+    if unusable is not None:
+        usable -= np.count_nonzero(unusable)
+        covered &= ~unusable[np.ix_(grid_y, grid_x)]
+    return max(usable - np.count_nonzero(covered) * pixels / covered.size, 0.0) * (tile.pixel_scale / 3600) ** 2
+
+
+def in_sample(catalog: Columns, sample: Sample) -> np.ndarray:
+    """Which rows of a catalogue pass the cuts."""
+    excluded = sum(Flag[name.upper()] for name in set(sample.exclude))
+    passes = (catalog["snr"] > sample.min_snr) & (catalog["size_ratio"] > sample.min_size_ratio)
+    return np.asarray(passes & (catalog["flags"] & int(excluded) == 0))

@@ -1,0 +1,91 @@
+"""AB fluxes of the templates in any filter, tabulated in redshift. Equations are those of Herbel et al. 2017."""
+
+import functools
+from pathlib import Path
+
+import extinction
+import numpy as np
+
+from ufigsim.photometry.cosmology import interpolate
+from ufigsim.photometry.filters import load_filter, template_spectra
+
+MAX_REDSHIFT = 12
+REST_FILTER = "bessell_B"  # the band of the luminosity functions
+R_V = 3.1
+AB_FLUX_DENSITY = 3631e-23 * 2.99792458e18  # f_lambda times lambda² of the AB standard
+_STRIDE = 2  # the tables step in ln(1 + z) by this many of the templates' pixels
+_LYMAN_LINES = {1216: 3.6e-3, 1026: 1.7e-3, 973: 1.2e-3, 950: 9.3e-4}
+_LYMAN_LIMIT = 912
+
+
+def galactic_transmission(wavelength: np.ndarray, ebv: float) -> np.ndarray:
+    """Eq. 3.12, with the law of O'Donnell 1994."""
+    return 10 ** (-0.4 * extinction.odonnell94(np.clip(wavelength, 1000.0, None), R_V * ebv, R_V))
+
+
+def band_extinction(filter_name: str | Path, ebv: float) -> float:
+    """Magnitudes of Galactic extinction for a flat spectrum."""
+    wavelength, throughput = load_filter(filter_name)
+    dimmed = throughput * galactic_transmission(wavelength, ebv)
+    return float(-2.5 * np.log10(np.trapezoid(dimmed, np.log(wavelength)) / np.trapezoid(throughput, np.log(wavelength))))
+
+
+def intergalactic_transmission(wavelength: np.ndarray, redshift: np.ndarray) -> np.ndarray:
+    """Mean transmission at observed wavelengths (Madau 1995: eq. 15, and footnote 3 for the continuum)."""
+    depth = sum(
+        (wavelength < line * (1 + redshift)) * strength * (wavelength / line) ** 3.46
+        for line, strength in _LYMAN_LINES.items()
+    )
+    emitted = 1 + redshift
+    absorbed = np.clip(wavelength / _LYMAN_LIMIT, 1, emitted)
+    continuum = (
+        0.25 * absorbed**3 * (emitted**0.46 - absorbed**0.46)
+        + 9.4 * absorbed**1.5 * (emitted**0.18 - absorbed**0.18)
+        - 0.7 * absorbed**3 * (absorbed**-1.32 - emitted**-1.32)
+        - 0.023 * (emitted**1.68 - absorbed**1.68)
+    )
+    return np.exp(-depth - continuum.clip(0))
+
+
+def _log_step() -> float:
+    wavelength, _ = template_spectra()
+    return float(np.log(wavelength[1] / wavelength[0]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _flux_table(filter_name: str | Path, ebv: float) -> np.ndarray:
+    """The integrals of eq. 3.13 without the distance: (redshifts, templates), in maggies at 10 pc."""
+    grid, spectra = template_spectra()
+    curve = load_filter(filter_name)
+    # Averaging the curve over each of the templates' pixels keeps narrow features.
+    steps = np.diff(curve.wavelength) * (curve.throughput[1:] + curve.throughput[:-1]) / 2
+    edges = grid[:, None] * np.exp([-_log_step() / 2, _log_step() / 2])
+    weight = np.diff(np.interp(edges, curve.wavelength, np.cumsum([0, *steps])))[:, 0] / grid
+    pixels = np.flatnonzero(weight > 1e-6 * weight.max())
+    observed = grid[pixels]
+    weight = weight[pixels] / weight.sum() * galactic_transmission(observed, ebv) * observed**2 / AB_FLUX_DENSITY
+    shifts = np.arange(0, np.log(1 + MAX_REDSHIFT) / _log_step() + 2 * _STRIDE, _STRIDE).astype(int)
+    redshift = np.expm1(shifts * _log_step())[:, None]
+    weights = weight / (1 + redshift)
+    absorbed = observed[0] < max(_LYMAN_LINES) * (1 + redshift[:, 0])
+    weights[absorbed] *= intergalactic_transmission(observed, redshift[absorbed])
+    emitted = pixels - shifts[:, None]
+    weights[emitted < 0] = 0
+    emitted = emitted.clip(0)
+    return np.stack([(spectrum.take(emitted) * weights).sum(axis=1) for spectrum in spectra], axis=1)
+
+
+def rest_fluxes() -> np.ndarray:
+    """Each template's flux in the rest-frame B band."""
+    return _flux_table(REST_FILTER, 0.0)[0]
+
+
+def flux_ratios(filter_name: str | Path, ebv: float, redshift: np.ndarray) -> np.ndarray:
+    """Each template's observed flux over its rest-frame B flux, distance apart: (galaxies, templates)."""
+    table = _flux_table(filter_name, float(ebv)) / rest_fluxes()
+    return interpolate(table, np.log1p(redshift) / (_STRIDE * _log_step()))
+
+
+def k_correction(light_shares: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """m - M_B less the distance modulus, for galaxies whose B light the templates share like this."""
+    return -2.5 * np.log10(np.einsum("...i,...i", light_shares, ratios) + 1e-30)

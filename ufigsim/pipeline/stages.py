@@ -1,0 +1,157 @@
+"""Population, images, catalogue and matching, for one tile."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from astropy.table import Table
+
+from ufigsim.errors import ConfigError, DataError, WorkLimitError
+from ufigsim.io.images import read_image
+from ufigsim.io.maps import unpack_mask
+from ufigsim.io.real_tile import prepare_arrays
+from ufigsim.io.sky import sky_positions
+from ufigsim.io.tables import Columns
+from ufigsim.measure.extraction import extract_columns
+from ufigsim.measure.matching import match
+from ufigsim.measure.samples import in_sample, mask_bright_stars
+from ufigsim.measure.sextractor import read_sextractor
+from ufigsim.pipeline.conditions import conditions_of, measure_conditions, star_radius
+from ufigsim.population.field import draw_field
+from ufigsim.population.truth import checked_truth
+from ufigsim.render.tile import Renderer, render_tile
+from ufigsim.settings.base import unknown_name
+from ufigsim.settings.conditions import TileConditions
+from ufigsim.settings.config import Config
+from ufigsim.streams import random_stream
+
+Images = dict[str, np.ndarray]
+MIN_MATCH_RADIUS = 1.5  # pixels
+MATCH_RADII = 1.5  # a true source may lie this many of a detection's half-light radii from it
+
+
+class SimulatedTile(NamedTuple):
+    truth: Table
+    images: Images
+    catalog: Table
+
+
+def simulate_tile(
+    config: Config, tile: int = 0, seed: int = 1, draw: int = 0, *, min_snr: float | None = None, renderer: Renderer = "fast"
+) -> SimulatedTile:
+    """Draw, render and measure one tile exactly as real data would be measured."""
+    config = measure_conditions(config, tile)
+    truth = draw_sources(config, tile, seed, draw)
+    images = render_images(truth, config, tile, seed, draw=draw, renderer=renderer)
+    catalog = extract_catalog(images, config, tile, min_snr=min_snr)
+    return SimulatedTile(truth, images, match_truth(catalog, truth, config))
+
+
+def draw_sources(config: Config, tile: int = 0, seed: int = 1, draw: int = 0, *, area: float | None = None) -> Table:
+    """The truth table of a tile, with the sources just outside it whose light reaches it.
+
+    With `area`, a mock catalogue of exactly that many deg² instead: a square about the tile's centre.
+    """
+    conditions = conditions_of(config, tile)
+
+    def stream(purpose: str) -> np.random.Generator:
+        return random_stream(seed, draw, purpose, tile)
+
+    if area is None:
+        return Table(draw_field(config.population, conditions, stream, config.limits.sources), copy=False)
+    if not 0 < area <= 1000:
+        raise ConfigError(f"area must lie between 0 and 1000 deg², not {area}")
+    side = 3600 * math.sqrt(area) / conditions.pixel_scale
+    field = dataclasses.replace(conditions, shape=(side, side), wcs=None)  # type: ignore[arg-type]
+    return Table(draw_field(config.population, field, stream, config.limits.sources, margin=0), copy=False)
+
+
+def render_images(
+    truth: Table, config: Config, tile: int = 0, seed: int = 1, noise: bool = True, draw: int = 0, *, renderer: Renderer = "fast"
+) -> Images:
+    """A float32 image of each band, without sky level, and NaN where the tile is masked.
+
+    `noise=False` gives the expected image, still saturated and homogenised.
+    """
+    if renderer not in ("fast", "galsim"):
+        raise ConfigError(unknown_name(renderer, ("fast", "galsim"), "renderer"))
+    conditions = conditions_of(config, tile)
+    columns = checked_truth(truth, conditions.bands)
+    if len(columns["x"]) > config.limits.sources:
+        raise WorkLimitError("too many sources", f"{len(columns['x']):,} exceed limits.sources")
+
+    def stream(band: str) -> np.random.Generator | None:
+        return random_stream(seed, draw, "noise", tile, band) if noise else None
+
+    return render_tile(columns, conditions, stream, config.limits.render_work, renderer)
+
+
+def extract_catalog(images: Mapping[str, np.ndarray], config: Config, tile: int = 0, *, min_snr: float | None = None) -> Table:
+    """Detect in the detection band and measure in all. `meta["area"]` is the usable area in deg².
+
+    With `min_snr`, fainter objects are measured in the detection band alone, which saves time.
+    """
+    conditions = conditions_of(config, tile)
+    arrays, unusable = prepare_arrays(images, list(conditions.bands), conditions.shape, unpack_mask(conditions))
+    columns = extract_columns(arrays, conditions, config.extraction, config.limits, min_snr)
+    return _finish_catalog(columns, conditions, unusable, config)
+
+
+def real_images(config: Config, tile: int = 0) -> Images:
+    """The real images of a tile as float32, NaN where it is masked."""
+    if not (files := config.survey.tile(tile).images):
+        raise ConfigError(f"tile {config.survey.tile_name(tile)} has no real images; name them under survey.tiles")
+    mask = unpack_mask(conditions_of(config, tile))
+    images = {band: read_image(files[band], "image", band).pixels for band in config.survey.bands}
+    for image in images.values() if mask is not None else ():
+        image[mask] = np.nan
+    return images
+
+
+def real_catalog(config: Config, tile: int = 0) -> Table:
+    """The catalogue of a real tile: the user's SExtractor catalogues if there are any, or else our own."""
+    if not (files := config.survey.tile(tile).catalogs):
+        return extract_catalog(real_images(config, tile), config, tile)
+    conditions = conditions_of(config, tile)
+    return _finish_catalog(read_sextractor(files, conditions), conditions, unpack_mask(conditions), config)
+
+
+def match_truth(catalog: Table, truth: Table, config: Config) -> Table:
+    """The catalogue with `true_<column>` for each column of the truth, and `true_index`, its row there.
+
+    Unmatched detections have NaN, or False, and an index of -1.
+    """
+    band = config.survey.detection_band
+    try:
+        detected = np.column_stack([catalog[name] for name in ("x", "y", f"mag_auto_{band}")])
+        true = np.column_stack([truth[name] for name in ("x", "y", f"mag_{band}")])
+        radius = np.fmax(MATCH_RADII * np.asarray(catalog[f"flux_radius_{band}"]), MIN_MATCH_RADIUS)
+    except KeyError as error:
+        raise DataError(f"matching needs the column {error}") from None
+    partner = match(detected.astype(float), radius, true.astype(float))
+    matched = partner >= 0
+    columns = {name: np.asarray(column) for name, column in catalog.columns.items()} | {"true_index": partner}
+    for name in truth.colnames:
+        values = np.asarray(truth[name])
+        shape = (len(partner), *values.shape[1:])
+        columns[f"true_{name}"] = np.full(shape, np.nan) if values.dtype.kind in "fiu" else np.zeros(shape, values.dtype)
+        columns[f"true_{name}"][matched] = values[partner[matched]]
+    return Table(columns, meta=catalog.meta, copy=False)
+
+
+def select_sample(catalog: Table, config: Config, name: str) -> np.ndarray:
+    """Which rows of a catalogue belong to one of `config.samples`."""
+    if name not in config.samples:
+        raise ConfigError(unknown_name(name, config.samples, "sample"))
+    return in_sample({key: np.asarray(column) for key, column in catalog.columns.items()}, config.samples[name])
+
+
+def _finish_catalog(columns: Columns, tile: TileConditions, unusable: np.ndarray | None, config: Config) -> Table:
+    band, x, y = tile.detection_band, columns["x"], columns["y"]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        columns["snr"] = columns[f"flux_auto_{band}"] / columns[f"fluxerr_auto_{band}"]
+    columns["size_ratio"] = columns[f"flux_radius_{band}"] / star_radius(tile, config.extraction, x, y)
+    area = mask_bright_stars(columns, tile, unusable, config.extraction.star_mask)
+    return Table({"x": x, "y": y, **sky_positions(tile, x, y), **columns}, meta={"area": area}, copy=False)

@@ -1,0 +1,95 @@
+"""The truth table of a patch of sky: galaxies and stars, with positions."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ufigsim.errors import WorkLimitError
+from ufigsim.io.sky import sky_positions
+from ufigsim.io.tables import Columns
+from ufigsim.photometry.magnitudes import band_extinction
+from ufigsim.population.schechter import Passband, draw_galaxies
+from ufigsim.population.stars import draw_stars
+from ufigsim.population.truth import lensed, read_truth
+from ufigsim.psf import star_profile
+from ufigsim.settings.conditions import TileConditions
+from ufigsim.settings.population import CatalogPopulation, SchechterPopulation
+
+MARGIN = 10.0  # arcsec around a tile in which sources are drawn
+SHALLOWEST_LIMIT = 28.0
+LIMITING_SNR = 1.5
+BRIGHT_SNR = 1000  # the wings of such a source reach across the margin
+
+
+def draw_field(
+    population: SchechterPopulation | CatalogPopulation,
+    tile: TileConditions,
+    stream: Callable[[str], np.random.Generator],
+    most: float,
+    margin: float = MARGIN,
+) -> Columns:
+    """The sources on a tile, and those within `margin` arcsec whose light reaches it."""
+    if isinstance(population, CatalogPopulation):
+        columns = _from_file(population, tile, most)
+    else:
+        columns = _from_model(population, tile, stream, most, margin / tile.pixel_scale)
+    return lensed(columns, population.shear) | sky_positions(tile, columns["x"], columns["y"])
+
+
+def point_source_magnitude(tile: TileConditions, snr: float) -> float:
+    """The magnitude at which a star has this S/N in the detection band; infinite if there is no sky noise."""
+    band = tile.bands[tile.detection_band]
+    noise = band.sky_sigma * (1 + 2 * sum(band.noise_correlation))
+    noise *= np.sqrt(star_profile(band, tile.pixel_scale).noise_area())
+    return band.zero_point - 2.5 * np.log10(snr * noise) if noise > 0 else np.inf
+
+
+def magnitude_limit(population: SchechterPopulation, tile: TileConditions) -> float:
+    """Deep enough that fainter galaxies neither enter a sample nor add to the confusion."""
+    from_depth = point_source_magnitude(tile, LIMITING_SNR)
+    return population.magnitude_limit or (float(np.clip(from_depth, SHALLOWEST_LIMIT, 31)) if from_depth < 35 else SHALLOWEST_LIMIT)
+
+
+def _from_model(
+    population: SchechterPopulation,
+    tile: TileConditions,
+    stream: Callable[[str], np.random.Generator],
+    most: float,
+    margin: float,
+) -> Columns:
+    rows, columns = (side + 2 * margin for side in tile.shape)
+    area = rows * columns * (tile.pixel_scale / 3600) ** 2
+    passbands = {name: Passband(band.filter, band.ebv) for name, band in tile.bands.items()}
+    limit, selection = magnitude_limit(population, tile), f"mag_{tile.detection_band}"
+    galaxies = draw_galaxies(population, passbands, tile.detection_band, limit, area, stream("galaxies"), most)
+    stars = draw_stars(population.stars, passbands, area, stream("stars"), most)
+    stars = {name: values[stars[selection] < limit] for name, values in stars.items()}
+    count = len(stars[selection])
+    stars["abs_mag"] = np.full(count, np.nan)
+    positions = np.hstack(
+        [stream(f"{kind} positions").random((size, 2)).T for kind, size in (("galaxy", len(galaxies["r50"])), ("star", count))]
+    )
+    table = {"x": positions[0] * columns - margin - 0.5, "y": positions[1] * rows - margin - 0.5}
+    for name in list(galaxies):
+        values = galaxies.pop(name)
+        table[name] = np.concatenate([values, stars.get(name, np.zeros(count, values.dtype))])
+    return _reaching(table, tile, point_source_magnitude(tile, BRIGHT_SNR)) if margin else table
+
+
+def _from_file(population: CatalogPopulation, tile: TileConditions, most: float) -> Columns:
+    table = _reaching(read_truth(population.file, tile), tile, np.inf)
+    if len(table["x"]) > most:
+        raise WorkLimitError("too many sources", f"{population.file} has over {most:,.0f} on this tile")
+    if population.dereddened:
+        for name, band in tile.bands.items():
+            table[f"mag_{name}"] += band_extinction(band.filter, band.ebv)
+    return table
+
+
+def _reaching(table: Columns, tile: TileConditions, bright: float) -> Columns:
+    """Without the sources that lie too far outside the tile to shed light on it."""
+    outside = np.maximum(*(np.abs(table[axis] + 0.5 - side / 2) - side / 2 for axis, side in zip("yx", tile.shape, strict=True)))
+    seeing = max(band.homogenize_to or band.psf.fwhm for band in tile.bands.values())
+    reach = (4 * table["r50"] + 2 * seeing) * np.where(table[f"mag_{tile.detection_band}"] < bright, 10, 1)
+    near = outside * tile.pixel_scale < reach
+    return {name: values[near] for name, values in table.items()}

@@ -80,7 +80,7 @@ def local_psf(
     """Relative size, g1 and g2 of the PSF at each position."""
     terms = tile_polynomials(x, y, shape)
     size, g1, g2 = (
-        terms[:, : len(coefficients)] @ np.array(coefficients)
+        np.einsum("ij,j", terms[:, : len(coefficients)], np.array(coefficients))
         for coefficients in (psf.variation.size, psf.variation.g1, psf.variation.g2)
     )
     if np.any(np.hypot(psf.g1 + g1, psf.g2 + g2) > 0.8) or np.any(np.abs(size) > 2):

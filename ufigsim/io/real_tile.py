@@ -88,7 +88,7 @@ def prepare_arrays(
 def _is_spotless(pixels: np.ndarray) -> bool:
     """A quick test that passes most images with no blank pixels."""
     coarse = pixels[::BLANK_SIDE, ::BLANK_SIDE].all() and pixels[0].all() and pixels[:, 0].all()
-    return bool(coarse and np.isfinite(pixels @ np.ones(pixels.shape[1], np.float32)).all())
+    return bool(coarse and np.isfinite(np.einsum("ij->i", pixels)).all())
 
 
 def _check_aligned(image: Image, shape: tuple[int, int], reference: WCS | None, complaint: str) -> None:

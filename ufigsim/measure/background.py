@@ -39,9 +39,10 @@ def measure_background(image: np.ndarray, cell: int, filter_size: int, relative_
         mesh = mesh[:, *distance_transform_edt(unusable, return_distances=False, return_indices=True)]
     levels, sigmas = _median_filter(mesh, filter_size // 2)
     # A spline is linear in its nodes: curvature along y first, then both interpolated along x.
-    nodes = np.stack([levels, _curvature_matrix(rows) @ levels], axis=1)
+    # Matrix products would wake BLAS's threads, which then spin on other cores.
+    nodes = np.stack([levels, np.einsum("ij,jk", _curvature_matrix(rows), levels)], axis=1)
     curves = np.zeros((max(rows, 2), 2, image.shape[1] + WIDTH), np.float32)
-    _interpolate_along_x(nodes, nodes @ _curvature_matrix(columns).T, cell, curves)
+    _interpolate_along_x(nodes, np.einsum("...j,ij", nodes, _curvature_matrix(columns), order="C"), cell, curves)
     return Background(curves, cell, float(np.median(levels)), float(np.median(sigmas)))
 
 

@@ -1,13 +1,17 @@
 """Bright-star masks, the usable area, and the cuts that define a sample."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ufigsim.io.tables import Columns
 from ufigsim.measure.flags import Flag
 from ufigsim.settings.conditions import TileConditions
+from ufigsim.settings.expressions import evaluate
 from ufigsim.settings.extraction import Sample, StarMask
 
-MAX_STAR_SIZE_RATIO = 1.5  # lenient, for the damaged cores of bright stars
+MAX_STAR_SIZE_RATIO = 1.5
+MIN_STAR_AXIS_RATIO = 0.9  # a star whose core was cut out or repaired looks large, but still round
 MAX_MASK_RADIUS = 120  # arcsec
 AREA_SAMPLES = 1_000_000
 
@@ -16,6 +20,8 @@ def mask_bright_stars(columns: Columns, tile: TileConditions, unusable: np.ndarr
     """Flag the objects near bright stars. Returns the deg² that are neither masked nor near one."""
     magnitude = columns[f"mag_auto_{tile.detection_band}"]
     starlike = (columns["size_ratio"] < MAX_STAR_SIZE_RATIO) | (columns["flags"] & Flag.SATURATED > 0)
+    if "a" in columns:
+        starlike |= columns["b"] > MIN_STAR_AXIS_RATIO * columns["a"]
     stars = np.flatnonzero(starlike & (magnitude < settings.magnitude) & (settings.radius > 0))
     radii = np.minimum(settings.radius * 2 ** ((settings.magnitude - magnitude[stars]) / 2.5), MAX_MASK_RADIUS)
     step = max(int(np.sqrt(tile.shape[0] * tile.shape[1] / AREA_SAMPLES)), 1)
@@ -33,11 +39,30 @@ def mask_bright_stars(columns: Columns, tile: TileConditions, unusable: np.ndarr
     if unusable is not None:
         usable -= np.count_nonzero(unusable)
         covered &= ~unusable[np.ix_(grid_y, grid_x)]
-    return max(usable - np.count_nonzero(covered) * pixels / covered.size, 0.0) * (tile.pixel_scale / 3600) ** 2
+    return float(max(usable - np.count_nonzero(covered) * pixels / covered.size, 0.0)) * (tile.pixel_scale / 3600) ** 2
 
 
-def in_sample(catalog: Columns, sample: Sample) -> np.ndarray:
-    """Which rows of a catalogue pass the cuts."""
+class Selection(NamedTuple):
+    """The objects of a catalogue that are in a sample."""
+
+    rows: np.ndarray
+    weight: np.ndarray
+    bin: np.ndarray  # from 0
+
+
+def select(catalog: Columns, sample: Sample) -> Selection:
     excluded = sum(Flag[name.upper()] for name in set(sample.exclude))
     passes = (catalog["snr"] > sample.min_snr) & (catalog["size_ratio"] > sample.min_size_ratio)
-    return np.asarray(passes & (catalog["flags"] & int(excluded) == 0))
+    passes &= catalog["flags"] & int(excluded) == 0
+    # Only what the real catalogue has too can define a sample.
+    columns = {name: values for name, values in catalog.items() if not name.startswith("true_")}
+    for cut in sample.cuts:
+        passes &= evaluate(cut, columns, condition=True)
+    weight, number = np.ones(len(passes)), np.zeros(len(passes), int)
+    if sample.weight:
+        weight *= evaluate(sample.weight, columns)
+        passes &= np.isfinite(weight) & (weight > 0)
+    if sample.bins:
+        number += np.searchsorted(sample.bins.edges, evaluate(sample.bins.by, columns), side="right") - 1
+        passes &= (number >= 0) & (number < len(sample.bins.edges) - 1)
+    return Selection(np.flatnonzero(passes), weight[passes], number[passes])

@@ -11,7 +11,9 @@ from ufigsim.measure.detection import CLEANED, Detections
 from ufigsim.psf import tile_polynomials
 
 MIN_STARS = 5
-MAX_STARS = 120
+ENOUGH_STARS = 50
+MAX_STARS = 100
+PRECISIONS = (0.003, 0.006, 0.012, 0.024)  # of ln size
 MAX_CANDIDATES = 600
 MIN_SNR = 25
 MIN_RADIUS = 0.7  # pixels; smaller objects are cosmic rays or hot pixels
@@ -78,35 +80,38 @@ def find_stars(
     middle = slice(round(2.5 * compact), -round(2.5 * compact))
     whole = np.isfinite(stamps.pixels[:, middle, middle]).all(axis=(1, 2))
     rows, (stamps, size, noise) = rows[whole], recentred(stamps.take(whole), compact)
-    members = _locus(size, noise * noise_boost, tile_polynomials(stamps.x, stamps.y, residual.shape))
+    terms, noise = tile_polynomials(stamps.x, stamps.y, residual.shape), noise * noise_boost
+    members = np.zeros(len(rows), bool)
+    for precision in PRECISIONS:  # fainter objects are ever more often compact galaxies
+        if members.sum() < ENOUGH_STARS:
+            members = max(members, _locus(size, noise, terms, noise < precision), key=np.count_nonzero)
+    if not members.any():
+        raise _too_few("no stellar locus stands out from the compact galaxies")
     return rows[members][:MAX_STARS]
 
 
-def _locus(size: np.ndarray, noise: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """Start from the smallest clump of well-measured sizes, and follow it across the tile."""
-    precise = noise < max(0.02, np.sort(noise)[: 3 * MIN_STARS].max(initial=0))
+def _locus(size: np.ndarray, noise: np.ndarray, terms: np.ndarray, precise: np.ndarray) -> np.ndarray:
+    """Start from the smallest clump of precise sizes, and follow it across the tile. May find nothing."""
+    nothing = np.zeros(len(size), bool)
     clumps = precise & (size >= size[:, None]) & (size < size[:, None] + SEED_WIDTH)
     counts = np.where(precise, clumps.sum(axis=1), 0)
     seeds = np.flatnonzero(counts >= max(MIN_STARS - 1, counts.max(initial=0) / 3))
     if not len(seeds):
-        raise _too_few("the compact objects have no common size")
+        return nothing
     members, width = clumps[seeds[np.argmin(size[seeds])]], SEED_WIDTH / 2
     for _ in range(20):
-        order = 0 if members.sum() < 12 else 2 if members.sum() < 40 else 5
+        order = 0 if members.sum() < 12 else 2 if members.sum() < 30 else 5
         design = np.column_stack([np.ones(len(size)), terms[:, :order]])
         weight = members / np.hypot(noise, width)
         excess = size - design @ np.linalg.lstsq(design * weight[:, None], size * weight)[0]
-        # Galaxies can only be larger, so the stars' own scatter is read from the small side.
-        smaller = members & (excess <= 0)
-        width = math.sqrt(max(np.mean(excess[smaller] ** 2 - noise[smaller] ** 2) if smaller.any() else 0, LOCUS_WIDTH**2))
+        scatter = 1.48 * np.median(np.abs(excess[members]))
+        width = math.sqrt(max(scatter**2 - np.median(noise[members]) ** 2, LOCUS_WIDTH**2))
         deviation = excess / np.hypot(noise, width)
-        members = precise & (deviation > -3.5) & (deviation < 2.5)
+        members = precise & (deviation > -3.5) & (deviation < 2.5)  # galaxies can only be larger
         if members.sum() < MIN_STARS:
-            raise _too_few(f"only {members.sum()} compact objects have a common size")
-    just_larger = precise & (deviation >= 2.5) & (deviation < 7.5)
-    if members.sum() < 1.5 * just_larger.sum() or width > 0.05:
-        raise _too_few("no stellar locus stands out from the compact galaxies")
-    return members
+            return nothing
+    beside = precise & ~members & (np.abs(deviation) < 7.5)
+    return members if members.sum() >= MIN_STARS + 2 * beside.sum() and width < 0.04 else nothing
 
 
 def _too_few(cause: str) -> DataError:

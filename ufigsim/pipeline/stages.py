@@ -15,15 +15,16 @@ from ufigsim.io.real_tile import prepare_arrays
 from ufigsim.io.sky import sky_positions
 from ufigsim.io.tables import Columns
 from ufigsim.measure.extraction import extract_columns
-from ufigsim.measure.matching import match
-from ufigsim.measure.samples import in_sample, mask_bright_stars
+from ufigsim.measure.matching import light_weighted, match, nearby_pairs
+from ufigsim.measure.samples import Selection, mask_bright_stars, select
 from ufigsim.measure.sextractor import read_sextractor
 from ufigsim.pipeline.conditions import conditions_of, measure_conditions, star_radius
 from ufigsim.population.field import draw_field
+from ufigsim.population.redshift_estimate import estimate_redshifts
 from ufigsim.population.truth import checked_truth
 from ufigsim.render.tile import Renderer, render_tile
 from ufigsim.settings.base import unknown_name
-from ufigsim.settings.conditions import TileConditions
+from ufigsim.settings.conditions import TileConditions, with_systematics
 from ufigsim.settings.config import Config
 from ufigsim.streams import random_stream
 
@@ -57,6 +58,8 @@ def draw_sources(config: Config, tile: int = 0, seed: int = 1, draw: int = 0, *,
     conditions = conditions_of(config, tile)
 
     def stream(purpose: str) -> np.random.Generator:
+        if purpose == "structure":
+            return random_stream(seed, draw, f"structure of field {config.survey.tile(tile).field or ''}")
         return random_stream(seed, draw, purpose, tile)
 
     if area is None:
@@ -85,7 +88,7 @@ def render_images(
     def stream(band: str) -> np.random.Generator | None:
         return random_stream(seed, draw, "noise", tile, band) if noise else None
 
-    return render_tile(columns, conditions, stream, config.limits.render_work, renderer)
+    return render_tile(columns, with_systematics(conditions, config.survey), stream, config.limits.render_work, renderer)
 
 
 def extract_catalog(images: Mapping[str, np.ndarray], config: Config, tile: int = 0, *, min_snr: float | None = None) -> Table:
@@ -121,7 +124,8 @@ def real_catalog(config: Config, tile: int = 0) -> Table:
 def match_truth(catalog: Table, truth: Table, config: Config) -> Table:
     """The catalogue with `true_<column>` for each column of the truth, and `true_index`, its row there.
 
-    Unmatched detections have NaN, or False, and an index of -1.
+    Unmatched detections have NaN, or False, and an index of -1. `true_blend_redshift` is the mean redshift
+    of all galaxies under a detection, weighted by their light.
     """
     band = config.survey.detection_band
     try:
@@ -130,9 +134,13 @@ def match_truth(catalog: Table, truth: Table, config: Config) -> Table:
         radius = np.fmax(MATCH_RADII * np.asarray(catalog[f"flux_radius_{band}"]), MIN_MATCH_RADIUS)
     except KeyError as error:
         raise DataError(f"matching needs the column {error}") from None
-    partner = match(detected.astype(float), radius, true.astype(float))
+    pairs = nearby_pairs(detected.astype(float), radius, true.astype(float))
+    partner = match(pairs, len(catalog))
     matched = partner >= 0
     columns = {name: np.asarray(column) for name, column in catalog.columns.items()} | {"true_index": partner}
+    if {"redshift", "r50"} <= set(truth.colnames):
+        galaxy_redshift = np.where(truth["r50"] > 0, truth["redshift"], np.nan)
+        columns["true_blend_redshift"] = light_weighted(pairs, galaxy_redshift, len(catalog))
     for name in truth.colnames:
         values = np.asarray(truth[name])
         shape = (len(partner), *values.shape[1:])
@@ -141,11 +149,14 @@ def match_truth(catalog: Table, truth: Table, config: Config) -> Table:
     return Table(columns, meta=catalog.meta, copy=False)
 
 
-def select_sample(catalog: Table, config: Config, name: str) -> np.ndarray:
-    """Which rows of a catalogue belong to one of `config.samples`."""
+def select_sample(catalog: Table, config: Config, name: str) -> Selection:
+    """The rows of a catalogue that are in one of `config.samples`, with their weights and bins."""
     if name not in config.samples:
         raise ConfigError(unknown_name(name, config.samples, "sample"))
-    return in_sample({key: np.asarray(column) for key, column in catalog.columns.items()}, config.samples[name])
+    try:
+        return select({key: np.asarray(column) for key, column in catalog.columns.items()}, config.samples[name])
+    except ConfigError as error:
+        raise ConfigError(f"samples.{name}: {error}") from None
 
 
 def _finish_catalog(columns: Columns, tile: TileConditions, unusable: np.ndarray | None, config: Config) -> Table:
@@ -153,5 +164,7 @@ def _finish_catalog(columns: Columns, tile: TileConditions, unusable: np.ndarray
     with np.errstate(divide="ignore", invalid="ignore"):
         columns["snr"] = columns[f"flux_auto_{band}"] / columns[f"fluxerr_auto_{band}"]
     columns["size_ratio"] = columns[f"flux_radius_{band}"] / star_radius(tile, config.extraction, x, y)
+    if any("z_estimate" in sample.columns() for sample in config.samples.values()):
+        columns["z_estimate"] = estimate_redshifts(columns, tile)
     area = mask_bright_stars(columns, tile, unusable, config.extraction.star_mask)
     return Table({"x": x, "y": y, **sky_positions(tile, x, y), **columns}, meta={"area": area}, copy=False)

@@ -11,8 +11,8 @@ from ufigsim.photometry.magnitudes import band_extinction
 from ufigsim.population.schechter import Passband, draw_galaxies
 from ufigsim.population.stars import draw_stars
 from ufigsim.population.truth import lensed, read_truth
-from ufigsim.psf import star_profile
-from ufigsim.settings.conditions import TileConditions
+from ufigsim.psf import PIXEL_VARIANCE, psf_mixture
+from ufigsim.settings.conditions import BandConditions, TileConditions
 from ufigsim.settings.population import CatalogPopulation, SchechterPopulation
 
 MARGIN = 10.0  # arcsec around a tile in which sources are drawn
@@ -36,17 +36,16 @@ def draw_field(
     return lensed(columns, population.shear) | sky_positions(tile, columns["x"], columns["y"])
 
 
-def point_source_magnitude(tile: TileConditions, snr: float) -> float:
-    """The magnitude at which a star has this S/N in the detection band; infinite if there is no sky noise."""
-    band = tile.bands[tile.detection_band]
+def point_source_magnitude(band: BandConditions, pixel_scale: float, snr: float) -> float:
+    """The magnitude at which a star has this S/N in a matched filter; infinite if there is no sky noise."""
     noise = band.sky_sigma * (1 + 2 * sum(band.noise_correlation))
-    noise *= np.sqrt(star_profile(band, tile.pixel_scale).noise_area())
+    noise *= np.sqrt(psf_mixture(band.psf, pixel_scale).widened(PIXEL_VARIANCE).noise_area())
     return band.zero_point - 2.5 * np.log10(snr * noise) if noise > 0 else np.inf
 
 
 def magnitude_limit(population: SchechterPopulation, tile: TileConditions) -> float:
     """Deep enough that fainter galaxies neither enter a sample nor add to the confusion."""
-    from_depth = point_source_magnitude(tile, LIMITING_SNR)
+    from_depth = point_source_magnitude(tile.bands[tile.detection_band], tile.pixel_scale, LIMITING_SNR)
     return population.magnitude_limit or (float(np.clip(from_depth, SHALLOWEST_LIMIT, 31)) if from_depth < 35 else SHALLOWEST_LIMIT)
 
 
@@ -61,11 +60,11 @@ def _from_model(
     area = rows * columns * (tile.pixel_scale / 3600) ** 2
     passbands = {name: Passband(band.filter, band.ebv) for name, band in tile.bands.items()}
     limit, selection = magnitude_limit(population, tile), f"mag_{tile.detection_band}"
-    galaxies = draw_galaxies(population, passbands, tile.detection_band, limit, area, stream("galaxies"), most)
+    galaxies = draw_galaxies(population, passbands, tile.detection_band, limit, area, stream("galaxies"), most, stream("structure"))
     stars = draw_stars(population.stars, passbands, area, stream("stars"), most)
     stars = {name: values[stars[selection] < limit] for name, values in stars.items()}
     count = len(stars[selection])
-    stars["abs_mag"] = np.full(count, np.nan)
+    stars |= {"abs_mag": np.full(count, np.nan), "density": np.ones(count)}
     positions = np.hstack(
         [stream(f"{kind} positions").random((size, 2)).T for kind, size in (("galaxy", len(galaxies["r50"])), ("star", count))]
     )
@@ -73,7 +72,7 @@ def _from_model(
     for name in list(galaxies):
         values = galaxies.pop(name)
         table[name] = np.concatenate([values, stars.get(name, np.zeros(count, values.dtype))])
-    return _reaching(table, tile, point_source_magnitude(tile, BRIGHT_SNR)) if margin else table
+    return _reaching(table, tile, point_source_magnitude(tile.bands[tile.detection_band], tile.pixel_scale, BRIGHT_SNR)) if margin else table
 
 
 def _from_file(population: CatalogPopulation, tile: TileConditions, most: float) -> Columns:

@@ -62,6 +62,11 @@ class GalaxyType:
         log_luminosity = -0.4 * np.log(10) * fainter_by
         return 0.4 * np.log(10) * np.exp((self.alpha + 1) * log_luminosity - np.exp(log_luminosity))
 
+    def brighter_than(self, fainter_by: np.ndarray) -> np.ndarray:
+        """The integral of `schechter` along a rising grid of M - M*."""
+        density = self.schechter(fainter_by)
+        return np.concatenate([[0], np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(fainter_by))])
+
     def dirichlet_parameters(self, redshift: np.ndarray) -> np.ndarray:
         """Eq. 3.9 with z1 = 1."""
         first, second = np.log(np.clip([self.sed0, self.sed1], *DIRICHLET_RANGE))
@@ -70,7 +75,7 @@ class GalaxyType:
     def light_shares(self, coefficients: np.ndarray) -> np.ndarray:
         """Each template's share of the B light, from Dirichlet coefficients in any normalisation (eq. 3.8)."""
         light = coefficients * (TEMPLATE_WEIGHTS[self.name] * rest_fluxes()) + 1e-300
-        return light / (light @ np.ones(TEMPLATES))[..., None]
+        return light / np.einsum("...i->...", light)[..., None]
 
     def mean_log_size(self, absolute_magnitude: np.ndarray, redshift: np.ndarray) -> np.ndarray:
         """Of r50 in arcsec: eq. 3.14 and 3.15, with a power-law evolution."""

@@ -10,6 +10,7 @@ from ufigsim.errors import WorkLimitError
 from ufigsim.io.tables import Columns
 from ufigsim.photometry.cosmology import distance_modulus, volume_element
 from ufigsim.photometry.magnitudes import flux_ratios, k_correction
+from ufigsim.population.clustering import draw_modes, overdensity
 from ufigsim.population.galaxy_type import MIN_AXIS_RATIO, GalaxyType
 from ufigsim.settings.population import GALAXY_TYPES, SchechterPopulation
 
@@ -34,8 +35,7 @@ class Candidates:
         redshift = (self.edges[1:] + self.edges[:-1]) / 2
         least_k = -2.5 * np.log10(flux_ratios(*passband, self.edges).max(axis=1) + 1e-30)
         reach = limit - distance_modulus(self.edges) - least_k - kind.m_star(self.edges)
-        density = kind.schechter(_FAINTER_BY)
-        self.brighter = np.cumsum([0, *((density[1:] + density[:-1]) / 2 * np.diff(_FAINTER_BY))])
+        self.brighter = kind.brighter_than(_FAINTER_BY)
         # Per redshift slice, the integral of eq. 3.7 down to the faintest galaxy that could pass.
         self.depth = np.interp(np.maximum(reach[1:], reach[:-1]) + 0.01, _FAINTER_BY, self.brighter)
         self.volume = np.diff(self.edges) * (4 * volume_element(redshift) + volume_element(self.edges[1:]) + volume_element(self.edges[:-1])) / 6
@@ -57,8 +57,13 @@ def draw_galaxies(
     area: float,
     rng: np.random.Generator,
     most: float,
+    structure: np.random.Generator,
 ) -> Columns:
-    """All galaxies in `area` deg² that are brighter than `limit` in the band `selection`. No positions."""
+    """All galaxies in `area` deg² that are brighter than `limit` in the band `selection`. No positions.
+
+    `structure` draws the density along the line of sight, and so is shared by the tiles of a field.
+    """
+    modes = draw_modes(structure)
     pools = [
         Candidates(GalaxyType.of(population, name), population.max_redshift, passbands[selection], limit)
         for name in GALAXY_TYPES
@@ -68,10 +73,12 @@ def draw_galaxies(
         raise WorkLimitError("too many galaxies", f"about {candidates / 3:.2g}, against a limit of {most:,.0f}")
     chunks, kept = [], 0
     for pool in pools:
-        ends = np.cumsum(rng.poisson(pool.per_deg2 * area))
+        density = overdensity(modes, pool.kind.name, population.clustering_area, pool.edges)
+        ends = np.cumsum(rng.poisson(pool.per_deg2 * area * density))
         for start in range(0, max(ends[-1], 1), CHUNK):
             counts = np.diff(np.clip(ends, start, start + CHUNK), prepend=start)
-            chunks.append(_draw_chunk(pool, np.repeat(np.arange(len(ends)), counts), passbands, selection, limit, rng))
+            slices = np.repeat(np.arange(len(ends)), counts)
+            chunks.append(_draw_chunk(pool, slices, density, passbands, selection, limit, rng))
             if (kept := kept + len(chunks[-1]["redshift"])) > most:
                 raise WorkLimitError("too many galaxies", f"over the limit of {most:,.0f}")
     return {name: np.concatenate([chunk.pop(name) for chunk in chunks]) for name in list(chunks[0])}
@@ -80,6 +87,7 @@ def draw_galaxies(
 def _draw_chunk(
     pool: Candidates,
     slices: np.ndarray,
+    density: np.ndarray,
     passbands: Mapping[str, Passband],
     selection: str,
     limit: float,
@@ -105,5 +113,6 @@ def _draw_chunk(
             for band, passband in passbands.items()
         },
         "abs_mag": absolute,
+        "density": density[slices[passes]],
         "is_red": np.full(size, kind.name == "red"),
     }

@@ -1,5 +1,6 @@
 """The observing conditions of one tile, with every source of settings merged and nothing left open."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +70,23 @@ def tile_conditions(survey: Survey, number: int) -> TileConditions:
         detection_band=str(survey.detection_band),
         bands={band: _band_conditions(survey, number, band, measured) for band in survey.bands},
     )
+
+
+def with_systematics(tile: TileConditions, survey: Survey) -> TileConditions:
+    """The conditions under which simulated images are really taken."""
+    bands = {}
+    for name, band in tile.bands.items():
+        errors = survey.bands[name].systematics
+        scale = math.exp(errors.psf_size)
+        widths = {key: getattr(band.psf, key) * scale for key in ("fwhm", "wing_fwhm") if hasattr(band.psf, key)}
+        bands[name] = dataclasses.replace(
+            band,
+            zero_point=band.zero_point - errors.zero_point,
+            sky_sigma=band.sky_sigma * math.exp(errors.sky_sigma),
+            psf=band.psf.model_copy(update=widths),
+            homogenize_to=band.homogenize_to and band.homogenize_to * scale,
+        )
+    return dataclasses.replace(tile, bands=bands)
 
 
 def resolve_pixel_scale(survey: Survey, from_header: float | None) -> float:

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ufigsim.settings.base import NonNegative, Positive, Settings
+from ufigsim.settings.expressions import Expression, names_in
 
 FlagName = Literal["blended", "saturated", "truncated", "masked", "near_star"]
 
@@ -12,7 +13,7 @@ FlagName = Literal["blended", "saturated", "truncated", "masked", "near_star"]
 class StarMask(Settings):
     """Circles around bright stars, whose halos and damaged cores no simulation reproduces."""
 
-    magnitude: float = Field(18.5, description="compact or saturated objects brighter than this get a circle")
+    magnitude: float = Field(18.5, description="compact, round or saturated objects above it get a circle")
     radius: NonNegative = Field(5.0, description="arcsec, at that magnitude; doubles every 2.5 mag; 0 for none")
 
 
@@ -37,14 +38,36 @@ class Extraction(Settings):
     star_mask: StarMask = Field(StarMask(), description="applied to real and simulated tiles alike")
 
 
+class Bins(Settings):
+    """Tomographic bins."""
+
+    by: Expression = Field("z_estimate", description="a column or an expression, such as a colour")
+    edges: tuple[float, ...] = Field(min_length=2, max_length=21, description="in rising order")
+
+    @field_validator("edges")
+    @classmethod
+    def _rising(cls, edges: tuple[float, ...]) -> tuple[float, ...]:
+        if list(edges) != sorted(set(edges)):
+            raise ValueError("must rise")
+        return edges
+
+
 class Sample(Settings):
-    """Cuts on the catalogue, in the detection band."""
+    """Cuts on the catalogue. S/N and size are those of the detection band."""
 
     min_snr: NonNegative = Field(15.0, description="flux_auto over its error")
     min_size_ratio: NonNegative = Field(1.15, description="flux_radius over that of a star")
     exclude: tuple[FlagName, ...] = Field(
         ("saturated", "truncated", "masked", "near_star"), description="flags that remove an object"
     )
+    cuts: tuple[Expression, ...] = Field((), description="conditions such as `18 < mag_auto_i < 24.5`")
+    weight: Expression | None = Field(None, description="each object's lensing weight")
+    bins: Bins | None = Field(None, description="tomography")
+
+    def columns(self) -> set[str]:
+        """The catalogue columns that the expressions name."""
+        expressions = [*self.cuts, self.weight, self.bins and self.bins.by]
+        return {name for text in expressions if isinstance(text, str) for name in names_in(text)}
 
 
 DEFAULT_SAMPLES = {"deep": Sample(min_snr=15), "target": Sample(min_snr=55)}

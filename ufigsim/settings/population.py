@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from ufigsim.settings.base import FilePath, FilterName, Positive, Settings, shipped_file, unknown_name
 
@@ -39,9 +39,9 @@ PARAMETERS = {f"{kind}_{name}": entry for kind in GALAXY_TYPES for name, entry i
 
 
 @functools.cache
-def fitted_parameters() -> dict[str, float]:
+def fitted_parameters(evolution: str) -> dict[str, float]:
     """The default population, as `ufigsim fit-population` wrote it."""
-    text = (files("ufigsim.configs") / "_fitted_population.yaml").read_text(encoding="utf-8")
+    text = (files("ufigsim.configs") / f"_fitted_{evolution}.yaml").read_text(encoding="utf-8")
     return yaml.safe_load(text)["population"]["parameters"]
 
 
@@ -74,19 +74,22 @@ class SchechterPopulation(Settings):
     magnitude_limit: float | None = Field(
         None, ge=10, le=35, description="in the detection band; by default 28, or fainter for deeper images"
     )
+    clustering_area: Positive | None = Field(
+        None, description="deg² of a field whose density varies along the line of sight; by default it does not"
+    )
     shear: Shear = Field((0.0, 0.0), description="lensing shear g1, g2 in pixel axes")
     stars: Stars = Field(Stars(), description="the foreground stars")
 
     @field_validator("parameters")
     @classmethod
-    def _complete(cls, given: dict[str, float]) -> dict[str, float]:
+    def _complete(cls, given: dict[str, float], info: ValidationInfo) -> dict[str, float]:
         for name, value in given.items():
             if name not in PARAMETERS:
                 raise ValueError(unknown_name(name, PARAMETERS, "parameter"))
             lowest, highest, _ = PARAMETERS[name]
             if not lowest <= value <= highest:
                 raise ValueError(f"{name} must lie between {lowest:g} and {highest:g}, not {value:g}")
-        return fitted_parameters() | given
+        return fitted_parameters(info.data.get("evolution", "linear")) | given
 
 
 class CatalogPopulation(Settings):

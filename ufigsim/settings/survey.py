@@ -69,9 +69,18 @@ class BandSettings(Settings):
         return {name: value for name, value in values.items() if value is not None}
 
 
+class Systematics(Settings):
+    """How simulated images differ from what their measurement assumes."""
+
+    zero_point: float = Field(0.0, ge=-1, le=1, description="magnitudes by which sources appear too faint")
+    psf_size: float = Field(0.0, ge=-0.5, le=0.5, description="error in the logarithm of the PSF's size")
+    sky_sigma: float = Field(0.0, ge=-1, le=1, description="error in the logarithm of the sky noise")
+
+
 class Band(BandSettings):
     filter: FilterName = Field(description="a kcorrect or speclite name, or a file of Å and throughput")
     dereddened: bool = Field(False, description="whether the images are corrected for Galactic extinction")
+    systematics: Systematics = Field(Systematics(), description="unknown errors, for mock observations")
 
 
 class BandMeasurement(Settings):
@@ -109,6 +118,7 @@ class Tile(Settings):
     catalogs: dict[Name, FilePath] = Field({}, description="dual-image SExtractor catalogues, to use as is")
     shape: Shape | None = Field(None, description="rows and columns, if not the survey's")
     center: SkyPosition | None = Field(None, description="RA and Dec, degrees, of a tile with no WCS")
+    field: str | None = Field(None, description="tiles of one field share their large-scale structure")
     ebv: Reddening | None = Field(None, description="E(B-V), if not the survey's")
     bands: dict[Name, BandSettings] = Field({}, description="overrides of the survey's band settings")
     measured: TileMeasurement | None = Field(None, description="written by `measure_conditions`")

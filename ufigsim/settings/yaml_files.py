@@ -57,10 +57,10 @@ def parse_yaml(text: str | bytes, folder: Path, source: str) -> Any:
         raise ConfigError(f"{source} is not YAML text: {str(error).splitlines()[0]}") from None
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML file."""
+def read_yaml(path: Path, folder: Path | None = None) -> dict[str, Any]:
+    """The mapping in a YAML file. Paths in it are relative to `folder`, by default the file's own."""
     try:
-        entries = parse_yaml(path.read_bytes(), path.absolute().parent, str(path))
+        entries = parse_yaml(path.read_bytes(), (folder or path.parent).absolute(), str(path))
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     if not isinstance(entries, dict):

@@ -1,0 +1,31 @@
+"""The file of `ufigsim fit-population`."""
+
+from pathlib import Path
+
+from ufigsim.errors import ConfigError
+from ufigsim.population.fit import fit_population
+from ufigsim.population.references import Comparison
+from ufigsim.products.files import refuse_to_overwrite
+from ufigsim.settings.population import SchechterPopulation
+from ufigsim.settings.references import References
+from ufigsim.settings.yaml_files import dump_yaml, read_yaml
+from ufigsim.terminal import progress
+
+
+def write_fitted_population(tables: Path, data: Path | None, evolution: str, output: Path) -> str:
+    """Fit, write the population as a config, and return the comparison with every table."""
+    references = References.parse(read_yaml(tables, data))
+    refuse_to_overwrite([output], [tables, *references.files()])
+    fitted, held_out = (Comparison(references.subset(held_out)) for held_out in (False, True))
+    if not fitted.observed:
+        raise ConfigError(f"{tables} names no table to fit")
+    with progress("iterations", None) as advance:
+        population = fit_population(fitted, SchechterPopulation.parse({"evolution": evolution}), advance)
+    entries = {"population": {"evolution": evolution, "parameters": population.parameters}}
+    output.write_text("# Written by `ufigsim fit-population`.\n" + dump_yaml(entries), encoding="utf-8")
+    lines = []
+    for title, comparison in (("fitted", fitted), ("held out", held_out)):
+        lines.append(f"{title:<66}{'observed':>9}{'model':>9}")
+        for figure, model in zip(comparison.observed, comparison.predict(population), strict=True):
+            lines.append(f"  {figure.table:<18}{figure.name:<46}{figure.value:9.3f}{model:9.3f}")
+    return "\n".join([*lines, f"wrote {output}"])

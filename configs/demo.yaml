@@ -10,3 +10,5 @@ survey:
     - name: hsc-deep-10054
       images: "ufigsim:hsc_deep_{band}.fits"
       center: [149.508, 3.345]
+abc:
+  draws: 1500

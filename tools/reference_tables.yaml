@@ -28,6 +28,7 @@ galaxies:
     magnitude: mag_sel
     redshift: zpec
     where: {cc: [2.4, 4.6]}
+    tolerance: 0.7
     magnitudes: [16, 22.5]
     compare: [colors]
     redshifts: [0.05, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]
@@ -44,6 +45,20 @@ galaxies:
     magnitudes: [17.5, 21.5, 22.5]
     compare: [redshifts]
     held_out: true
+  VVDS-Wide colours:
+    file: specz/vvds_wide.csv
+    filter: cfh12k_I
+    magnitude: ds_spectra.MAGI
+    redshift: ds_spectra.Z
+    magnitudes: [17.5, 22.5]
+    compare: [colors]
+    redshifts: [0.2, 0.4, 0.6, 0.8, 1.0]
+    bands:
+      B: {column: ds_cfh12k.MAG_AUTO_B, filter: cfh12k_B}
+      V: {column: ds_cfh12k.MAG_AUTO_V, filter: cfh12k_V}
+      R: {column: ds_cfh12k.MAG_AUTO_R, filter: cfh12k_R}
+      I: {column: ds_cfh12k.MAG_AUTO_I, filter: cfh12k_I}
+    held_out: true
   VVDS-Deep:
     file: specz/vvds_deep.csv
     filter: cfh12k_I
@@ -57,4 +72,4 @@ galaxies:
       r: {column: MAG_AUTO_R, filter: cfht_megacam_r}
       i: {column: MAG_AUTO_I, filter: cfht_megacam_i}
       z: {column: MAG_AUTO_Z, filter: cfht_megacam_z}
-    held_out: true
+    tolerance: 3  # secure redshifts favour blue galaxies, and the photometry is an early CFHTLS release

@@ -17,6 +17,7 @@ START = {
     "b_phi": (0.004, 0.004, 0.3),
     "alpha": (-1.3, -0.5, 0.1),
     **{f"sed{z}_{template + 1}": (2.0, 2.0, 0.5) for z in (0, 1) for template in range(TEMPLATES)},
+    "starburst_slope": (0.2, 0.0, 0.25),
     "size_intercept": (1.0, 0.6, 0.3),
     "size_slope": (-0.2, -0.25, 0.06),
     "size_evolution": (-0.5, -0.8, 0.4),
@@ -26,7 +27,7 @@ START = {
     "axis_ratio_mean": (0.5, 0.65, 0.15),
     "axis_ratio_concentration": (5.0, 5.0, 0.4),
 }
-LINEAR = ("a_m", "b_m", "a_phi", "alpha", "size_intercept", "size_slope", "size_evolution")  # the rest vary in the logarithm
+LINEAR = ("a_m", "b_m", "a_phi", "alpha", "starburst_slope", "size_intercept", "size_slope", "size_evolution")  # the rest vary in the logarithm
 
 
 def fit_population(comparison: Comparison, population: SchechterPopulation, advance: Callable[[], None]) -> SchechterPopulation:

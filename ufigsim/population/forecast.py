@@ -62,13 +62,14 @@ def weighted_galaxies(
     tables = []
     for name in GALAXY_TYPES:
         kind = GalaxyType.of(population, name)
-        shares = kind.light_shares(_coefficients(kind.dirichlet_parameters(redshift)))
-        unreddened = magnitude - k_correction(shares, flux_ratios(*selection, redshift))
-        absolute = unreddened - distance_modulus(redshift)
+        coefficients = _coefficients(kind.dirichlet_parameters(redshift))
+        fainter_by, stretch = _solve_luminosity(kind, coefficients, selection, redshift, magnitude)
+        shares, absolute = kind.light_shares(coefficients, fainter_by), kind.m_star(redshift) + fainter_by
+        unreddened = absolute + distance_modulus(redshift)
         levels = np.linspace(0, 1, 101)
         axis_ratios = betaincinv(*kind.axis_ratio_parameters(), levels).clip(MIN_AXIS_RATIO)
         table = {
-            "weight": volume * kind.phi_star(redshift) * kind.schechter((absolute - kind.m_star(redshift)).clip(-10)),
+            "weight": volume * kind.phi_star(redshift) * kind.schechter(fainter_by.clip(-10)) / stretch,
             "magnitude": magnitude,
             "redshift": redshift,
             "r50": np.exp(kind.mean_log_size(absolute, redshift) + kind.size_scatter * ndtri(uniform[2])),
@@ -77,6 +78,20 @@ def weighted_galaxies(
         }
         tables.append(table | {band: unreddened + k_correction(shares, flux_ratios(*passband, redshift)) for band, passband in others.items()})
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def _solve_luminosity(
+    kind: GalaxyType, coefficients: np.ndarray, selection: Passband, redshift: np.ndarray, magnitude: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The M - M* that gives each apparent magnitude, and dm/dM there. The spectrum depends on M."""
+    ratios = flux_ratios(*selection, redshift)
+    target = magnitude - distance_modulus(redshift) - kind.m_star(redshift)
+    fainter_by = np.zeros(len(redshift))
+    for _ in range(4):  # Newton's method
+        k, nearby = (k_correction(kind.light_shares(coefficients, fainter_by + step), ratios) for step in (0, 0.01))
+        stretch = np.maximum(1 + (nearby - k) / 0.01, 0.3)
+        fainter_by = fainter_by + (target - k - fainter_by) / stretch
+    return fainter_by, stretch
 
 
 def rough_census(population: SchechterPopulation, passband: Passband, magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +106,7 @@ def rough_census(population: SchechterPopulation, passband: Passband, magnitudes
     brighter, at_limit, log_size = np.zeros((3, len(magnitudes)))
     for name in GALAXY_TYPES:
         kind = GalaxyType.of(population, name)
-        limit = absolute - k_correction(kind.light_shares(kind.dirichlet_parameters(redshift)), ratios)
+        limit = absolute - k_correction(kind.light_shares(kind.dirichlet_parameters(redshift), np.ones(len(redshift))), ratios)
         fainter_by, density = (limit - kind.m_star(redshift)).clip(-10), kind.phi_star(redshift) * volume
         brighter += (np.interp(fainter_by, grid, kind.brighter_than(grid)) * density).sum(axis=1)
         weight = kind.schechter(fainter_by) * density

@@ -15,6 +15,8 @@ TEMPLATE_WEIGHTS = {
     "blue": np.array([3.47116583e9, 3.31262983e6, 2.13298069e9, 1.63722853e10, 1.01368664e9]),
     "red": np.array([3.84729278e9, 1.56768931e6, 3.91242928e8, 4.66363319e10, 3.03275998e7]),
 }
+STARBURST = 1  # position of the youngest template
+SATURATION = 3  # magnitudes from M* at which its gain levels off
 SIZE_PIVOT = -20
 DIRICHLET_RANGE = (1e-2, 1e4)  # eq. 3.9 grows without bound beyond z = 1
 MIN_AXIS_RATIO = 0.05
@@ -31,6 +33,7 @@ class GalaxyType:
     a_phi: float
     b_phi: float
     alpha: float
+    starburst_slope: float
     size_intercept: float
     size_slope: float
     size_evolution: float
@@ -72,9 +75,13 @@ class GalaxyType:
         first, second = np.log(np.clip([self.sed0, self.sed1], *DIRICHLET_RANGE))
         return np.exp(np.clip(first + redshift[..., None] * (second - first), *np.log(DIRICHLET_RANGE)))
 
-    def light_shares(self, coefficients: np.ndarray) -> np.ndarray:
-        """Each template's share of the B light, from Dirichlet coefficients in any normalisation (eq. 3.8)."""
+    def light_shares(self, coefficients: np.ndarray, fainter_by: np.ndarray) -> np.ndarray:
+        """Each template's share of the B light, from Dirichlet coefficients in any normalisation (eq. 3.8).
+
+        Beyond the paper, the starburst template gains with M - M*: faint galaxies are bluer.
+        """
         light = coefficients * (TEMPLATE_WEIGHTS[self.name] * rest_fluxes()) + 1e-300
+        light[..., STARBURST] *= np.exp(self.starburst_slope * SATURATION * np.tanh(fainter_by / SATURATION))
         return light / np.einsum("...i->...", light)[..., None]
 
     def mean_log_size(self, absolute_magnitude: np.ndarray, redshift: np.ndarray) -> np.ndarray:

@@ -72,7 +72,7 @@ def _read_galaxies(table: Galaxies) -> Columns:
 
 def _count_figures(name: str, table: Counts, counts: np.ndarray) -> Iterator[Figure]:
     for limit, count in zip(table.magnitudes, counts, strict=True):
-        yield Figure(name, f"ln count, m < {limit:g}", float(np.log(count + 1e-30)), 0.03)
+        yield Figure(name, f"ln count, m < {limit:g}", float(np.log(count + 1e-30)), 0.03 * table.tolerance)
 
 
 def _galaxy_figures(name: str, table: Galaxies, galaxies: Columns) -> Iterator[Figure]:
@@ -81,14 +81,17 @@ def _galaxy_figures(name: str, table: Galaxies, galaxies: Columns) -> Iterator[F
     def mean(values: np.ndarray, rows: np.ndarray) -> float:
         return float(np.average(values[rows], weights=weight[rows] + 1e-300)) if rows.any() else np.nan
 
+    def figure(what: str, value: float, tolerance: float) -> Figure:
+        return Figure(name, what, float(value), tolerance * table.tolerance)
+
     def spread(what: str, values: np.ndarray, rows: np.ndarray, tolerance: float) -> Iterator[Figure]:
         for (label, level), value in zip(QUANTILES.items(), _quantiles(values[rows], weight[rows]), strict=True):
-            yield Figure(name, f"{label} {what}", float(value), tolerance * (1 if level == 0.5 else 2.5))
+            yield figure(f"{label} {what}", value, tolerance * (1 if level == 0.5 else 2.5))
 
     for limit in table.magnitudes[1:] if "redshifts" in table.compare else ():
-        yield Figure(name, f"mean z, m < {limit:g}", mean(redshift, magnitude < limit), 0.01)
+        yield figure(f"mean z, m < {limit:g}", mean(redshift, magnitude < limit), 0.01)
         for z in (0.3, 0.6, 1.0, 1.5, 2.5):
-            yield Figure(name, f"share beyond z = {z:g}, m < {limit:g}", mean(redshift > z, magnitude < limit), 0.03 / (1 + z))
+            yield figure(f"share beyond z = {z:g}, m < {limit:g}", mean(redshift > z, magnitude < limit), 0.03 / (1 + z))
     for low, high in pairwise(table.redshifts) if "colors" in table.compare else ():
         for blue, red in pairwise(table.bands):
             color = galaxies[f"mag_{blue}"] - galaxies[f"mag_{red}"]
@@ -99,9 +102,9 @@ def _galaxy_figures(name: str, table: Galaxies, galaxies: Columns) -> Iterator[F
         yield from spread(f"ln r50, {where}", size, rows, 0.03)
         yield from spread(f"ln Sérsic index, {where}", np.log(galaxies["sersic_n"]), rows, 0.1)
         yield from spread(f"axis ratio, {where}", galaxies["axis_ratio"], rows, 0.03)
-        yield Figure(name, f"mean ln r50 of n > {BULGE_INDEX}, {where}", mean(size, rows & bulge), 0.15)
-        yield Figure(name, f"mean axis ratio of n > {BULGE_INDEX}, {where}", mean(galaxies["axis_ratio"], rows & bulge), 0.04)
-        yield Figure(name, f"mean ln r50 beyond z = 0.6, {where}", mean(size, rows & (redshift > 0.6)), 0.1)
+        yield figure(f"mean ln r50 of n > {BULGE_INDEX}, {where}", mean(size, rows & bulge), 0.15)
+        yield figure(f"mean axis ratio of n > {BULGE_INDEX}, {where}", mean(galaxies["axis_ratio"], rows & bulge), 0.04)
+        yield figure(f"mean ln r50 beyond z = 0.6, {where}", mean(size, rows & (redshift > 0.6)), 0.1)
 
 
 def _quantiles(values: np.ndarray, weight: np.ndarray) -> np.ndarray:

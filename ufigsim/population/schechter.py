@@ -16,6 +16,7 @@ from ufigsim.settings.population import GALAXY_TYPES, SchechterPopulation
 
 MIN_REDSHIFT = 0.002  # nearer galaxies would fill a tile
 REDSHIFT_STEP = 0.005  # in ln(1 + z)
+CANDIDATES_PER_GALAXY = 4  # roughly
 CHUNK = 50_000  # candidates at a time, so that memory follows the galaxies kept
 _FAINTER_BY = np.linspace(-4, 36, 2001)  # M - M*
 
@@ -64,13 +65,9 @@ def draw_galaxies(
     `structure` draws the density along the line of sight, and so is shared by the tiles of a field.
     """
     modes = draw_modes(structure)
-    pools = [
-        Candidates(GalaxyType.of(population, name), population.max_redshift, passbands[selection], limit)
-        for name in GALAXY_TYPES
-    ]
-    # About a third of the candidates pass; refuse at once what is certain to be too many.
-    if (candidates := area * sum(pool.per_deg2.sum() for pool in pools)) > 8 * most:
-        raise WorkLimitError("too many galaxies", f"about {candidates / 3:.2g}, against a limit of {most:,.0f}")
+    pools = _pools(population, passbands[selection], limit)
+    if (expected := area * sum(pool.per_deg2.sum() for pool in pools) / CANDIDATES_PER_GALAXY) > 2 * most:
+        raise WorkLimitError("too many galaxies", f"about {expected:.2g}, against a limit of {most:,.0f}")
     chunks, kept = [], 0
     for pool in pools:
         density = overdensity(modes, pool.kind.name, population.clustering_area, pool.edges)
@@ -84,6 +81,20 @@ def draw_galaxies(
     return {name: np.concatenate([chunk.pop(name) for chunk in chunks]) for name in list(chunks[0])}
 
 
+def draw_redshifts(
+    population: SchechterPopulation, passband: Passband, limit: float, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Magnitudes and redshifts of very roughly `count` galaxies brighter than `limit`, in a field of their own."""
+    per_deg2 = sum(pool.per_deg2.sum() for pool in _pools(population, passband, limit))
+    area = min(CANDIDATES_PER_GALAXY * count / (per_deg2 + 1e-30), 41_253)
+    galaxies = draw_galaxies(population, {"": passband}, "", limit, area, rng, np.inf, rng)
+    return galaxies["mag_"], galaxies["redshift"]
+
+
+def _pools(population: SchechterPopulation, passband: Passband, limit: float) -> list[Candidates]:
+    return [Candidates(GalaxyType.of(population, name), population.max_redshift, passband, limit) for name in GALAXY_TYPES]
+
+
 def _draw_chunk(
     pool: Candidates,
     slices: np.ndarray,
@@ -95,7 +106,7 @@ def _draw_chunk(
 ) -> Columns:
     kind = pool.kind
     redshift, absolute = pool.draw(slices, rng)
-    shares = kind.light_shares(rng.standard_gamma(kind.dirichlet_parameters(redshift)))
+    shares = kind.light_shares(rng.standard_gamma(kind.dirichlet_parameters(redshift)), absolute - kind.m_star(redshift))
     unreddened = absolute + distance_modulus(redshift)
     passes = np.flatnonzero(unreddened + k_correction(shares, flux_ratios(*passbands[selection], redshift)) < limit)
     redshift, absolute, shares, unreddened = redshift[passes], absolute[passes], shares[passes], unreddened[passes]

@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationError,
     model_validator,
 )
@@ -57,7 +58,13 @@ def _check_range(bounds: tuple[float, float]) -> tuple[float, float]:
     return bounds
 
 
-FilePath = Annotated[Path, BeforeValidator(locate)]
+def _portable(path: str | Path) -> str:
+    """Shipped files keep their short name, which holds in any installation."""
+    is_shipped = isinstance(path, Path) and path == shipped_file(path.name)
+    return SHIPPED_PREFIX + Path(path).name if is_shipped else str(path)
+
+
+FilePath = Annotated[Path, BeforeValidator(locate), PlainSerializer(_portable, when_used="json")]
 FilterName = Annotated[str | Path, BeforeValidator(_name_or_path)]
 Name = Annotated[str, AfterValidator(_check_name)]
 Positive = Annotated[float, Field(gt=0)]

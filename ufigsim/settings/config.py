@@ -9,7 +9,7 @@ from ufigsim.errors import ConfigError
 from ufigsim.settings.base import Name, Settings
 from ufigsim.settings.extraction import DEFAULT_SAMPLES, Extraction, Sample
 from ufigsim.settings.population import Population, SchechterPopulation
-from ufigsim.settings.survey import Survey, TileMeasurement
+from ufigsim.settings.survey import Survey, Systematics, TileMeasurement
 
 
 class Limits(Settings):
@@ -46,6 +46,11 @@ class Config(Settings):
             raise ConfigError(f"population.model {self.population.model!r} has no parameters")
         entries = dict(self.population) | {"parameters": self.population.parameters | dict(parameters)}
         return self.model_copy(update={"population": SchechterPopulation.parse(entries, "population")})
+
+    def with_systematics(self, errors: Mapping[str, Systematics]) -> Self:
+        """A copy whose simulated images have these errors, by band."""
+        bands = {name: band.model_copy(update={"systematics": errors.get(name, band.systematics)}) for name, band in self.survey.bands.items()}
+        return self.model_copy(update={"survey": self.survey.model_copy(update={"bands": bands})})
 
     def with_measurements(self, measurements: Mapping[int, TileMeasurement]) -> Self:
         """A copy in which the numbered tiles carry what was measured on them."""

@@ -26,6 +26,7 @@ TYPE_PARAMETERS = {
         for redshift in (0, 1)
         for template in range(1, TEMPLATES + 1)
     },
+    "starburst_slope": (-1, 1, "gain in ln of template 2's coefficient per magnitude below M*"),
     "size_intercept": (-5, 6, "mean ln(r50/kpc) at M = -20 and z = 0"),
     "size_slope": (-1, 1, "its change per magnitude"),
     "size_evolution": (-5, 5, "its change per ln(1 + z)"),

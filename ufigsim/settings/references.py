@@ -4,13 +4,14 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from ufigsim.settings.base import FilePath, FilterName, Range, Settings
+from ufigsim.settings.base import FilePath, FilterName, Positive, Range, Settings
 
 
 class ReferenceTable(Settings):
     file: FilePath
     filter: FilterName = Field(description="of the magnitudes")
     ebv: float = Field(0.0, ge=0, description="Galactic E(B-V) that the magnitudes include")
+    tolerance: Positive = Field(1.0, description="multiplies the misfit allowed, for a less reliable table")
     held_out: bool = Field(False, description="report on this table, but do not fit it")
 
 

@@ -1,0 +1,37 @@
+from .errors import ConfigError, DataError, UfigsimError, WorkLimitError
+from .io.sky import tile_wcs
+from .io.tables import is_placeholder, read_columns, read_labels
+from .measure.flags import Flag
+from .measure.samples import Selection
+from .photometry.cosmology import arcsec_per_kpc
+from .pipeline.conditions import conditions_of, measure_conditions
+from .pipeline.stages import (
+    SimulatedTile,
+    draw_sources,
+    extract_catalog,
+    match_truth,
+    real_catalog,
+    real_images,
+    render_images,
+    select_sample,
+    simulate_tile,
+)
+from .population.forecast import rough_census, weighted_galaxies
+from .population.galaxy_type import GalaxyType
+from .population.redshift_estimate import estimate_redshifts
+from .population.references import Comparison
+from .population.schechter import Passband, draw_redshifts
+from .settings.base import FilePath, FilterName, Name, NonNegative, Positive, Range, Settings, leaves, unknown_name
+from .settings.config import Config
+from .settings.loading import load_config
+from .settings.population import GALAXY_TYPES, PARAMETERS, SchechterPopulation
+from .settings.references import References
+from .settings.survey import Systematics, TileMeasurement
+from .settings.yaml_files import dump_yaml, read_yaml
+from .streams import random_stream
+from .terminal import Application, ConfigArgument, SetOption, describe, duration, log_warnings, progress
+
+__version__: str
+SIMULATOR_VERSION: int
+
+__all__ = ["Application", "Comparison", "Config", "ConfigArgument", "ConfigError", "DataError", "FilePath", "FilterName", "Flag", "GALAXY_TYPES", "GalaxyType", "Name", "NonNegative", "PARAMETERS", "Passband", "Positive", "Range", "References", "SchechterPopulation", "Selection", "SetOption", "Settings", "SimulatedTile", "Systematics", "TileMeasurement", "UfigsimError", "WorkLimitError", "arcsec_per_kpc", "conditions_of", "describe", "draw_redshifts", "draw_sources", "dump_yaml", "duration", "estimate_redshifts", "extract_catalog", "is_placeholder", "leaves", "load_config", "log_warnings", "match_truth", "measure_conditions", "progress", "random_stream", "read_columns", "read_labels", "read_yaml", "real_catalog", "real_images", "render_images", "rough_census", "select_sample", "simulate_tile", "tile_wcs", "unknown_name", "weighted_galaxies"]

@@ -18,26 +18,26 @@ both:
   red_alpha: {uniform: [-0.9, -0.1]}
   blue_starburst_slope: {uniform: [-0.2, 0.9]}
   red_starburst_slope: {uniform: [-0.3, 0.6]}
-  blue_sed0_1: {log_normal: [3.5, 0.6]}
-  blue_sed0_2: {log_normal: [2.0, 0.5]}
-  blue_sed0_3: {log_normal: [2.2, 0.5]}
-  blue_sed0_4: {log_normal: [1.0, 0.7]}
-  blue_sed0_5: {log_normal: [2.2, 0.5]}
-  blue_sed1_1: {log_normal: [1.8, 0.5]}
-  blue_sed1_2: {log_normal: [1.8, 0.6]}
-  blue_sed1_3: {log_normal: [1.3, 0.5]}
-  blue_sed1_4: {log_normal: [1.4, 0.5]}
-  blue_sed1_5: {log_normal: [1.4, 0.5]}
-  red_sed0_1: {log_normal: [2.1, 0.5]}
-  red_sed0_2: {log_normal: [1.4, 0.5]}
-  red_sed0_3: {log_normal: [2.3, 0.5]}
-  red_sed0_4: {log_normal: [2.1, 0.5]}
-  red_sed0_5: {log_normal: [2.0, 0.5]}
-  red_sed1_1: {log_normal: [2.0, 0.5]}
-  red_sed1_2: {log_normal: [1.0, 0.7]}
-  red_sed1_3: {log_normal: [2.1, 0.5]}
-  red_sed1_4: {log_normal: [2.1, 0.5]}
-  red_sed1_5: {log_normal: [1.8, 0.5]}
+  blue_sed0_1: {log_normal: [1.7, 0.45]}
+  blue_sed0_2: {log_normal: [2.1, 0.45]}
+  blue_sed0_3: {log_normal: [1.7, 0.45]}
+  blue_sed0_4: {log_normal: [1.8, 0.45]}
+  blue_sed0_5: {log_normal: [2.3, 0.45]}
+  blue_sed1_1: {log_normal: [2.9, 0.45]}
+  blue_sed1_2: {log_normal: [1.9, 0.54]}
+  blue_sed1_3: {log_normal: [1.2, 0.45]}
+  blue_sed1_4: {log_normal: [0.7, 0.75]}
+  blue_sed1_5: {log_normal: [1.5, 0.45]}
+  red_sed0_1: {log_normal: [2.0, 0.45]}
+  red_sed0_2: {log_normal: [1.4, 0.45]}
+  red_sed0_3: {log_normal: [2.3, 0.45]}
+  red_sed0_4: {log_normal: [2.3, 0.45]}
+  red_sed0_5: {log_normal: [2.0, 0.45]}
+  red_sed1_1: {log_normal: [2.0, 0.45]}
+  red_sed1_2: {log_normal: [1.0, 0.63]}
+  red_sed1_3: {log_normal: [2.9, 0.45]}
+  red_sed1_4: {log_normal: [1.9, 0.45]}
+  red_sed1_5: {log_normal: [1.7, 0.45]}
   blue_size_intercept: {uniform: [0.6, 2.0]}
   red_size_intercept: {uniform: [0.4, 1.6]}
   blue_size_slope: {uniform: [-0.42, -0.15]}

@@ -13,6 +13,7 @@ from abc_runner.executors import Workers
 from abc_runner.fields import Footprint
 from abc_runner.files import read_arrays, read_json, write_arrays, write_json
 from abc_runner.manifest import read_manifest
+from abc_runner.redshifts import groups_of
 from abc_runner.settings import AbcSettings, abc_settings, spectroscopy_by_name
 from abc_runner.spectroscopy import FEATURES, SpectroscopicSample, read_spectroscopy
 from abc_runner.summaries import Objects, Summarizer, Sums, add_up, fit_scales, objects_in
@@ -92,12 +93,13 @@ def _summarize(run: Path, settings: AbcSettings, spectra: dict[str, np.ndarray])
             few = (thinned(values, SCALE_OBJECTS // len(numbers) + 1) for values in found[:2])
             pooled[name].append(Objects(*few, found.selection))  # type: ignore[call-arg, arg-type]
     scales = fit_scales(pooled, settings)
-    summarizer, sums = Summarizer(config, settings, scales), []
+    summarizer, sums, counts = Summarizer(config, settings, scales), [], []
     shares = np.array([footprint.own_share(number) for number in numbers])
     for number in numbers:
         catalog = stored_catalog(run, number)
         objects = sample_objects(catalog, config, number, footprint)
         sums.append(summarizer.sums(objects, catalog.meta["area"] * shares[number]))
+        counts.append([group.among(objects[group.sample].selection).sum() for group in groups_of(config)])
     samples = spectroscopic_samples(config, settings, spectra)
     return {
         **{f"sums/{part}": np.array(values) for part, values in zip(Sums._fields, zip(*sums, strict=True), strict=True)},
@@ -105,6 +107,7 @@ def _summarize(run: Path, settings: AbcSettings, spectra: dict[str, np.ndarray])
         **{f"spectra/{name}": rows for name, rows in spectra.items()},
         "spectroscopic_features": np.concatenate([[], *(sample.observed_features for sample in samples.values())]),
         "topics": np.array(summarizer.topics(objects) + ["spectroscopy"] * FEATURES * len(samples)),
+        "group_counts": np.array(counts),
         "own_shares": shares,
         "own_areas": shares * footprint.areas,
         "fields": np.array(footprint.fields),

@@ -20,6 +20,14 @@ class Group(NamedTuple):
     sample: str
     bin: int | None
 
+    @property
+    def label(self) -> str:
+        return self.sample if self.bin is None else f"{self.sample}, bin {self.bin + 1}"
+
+    def among(self, selection: Selection) -> np.ndarray:
+        """Which of its sample's objects are in this group."""
+        return (selection.bin == self.bin) | (self.bin is None)
+
 
 def groups_of(config: Config) -> list[Group]:
     return [
@@ -41,7 +49,7 @@ def tally(catalog: Table, selections: Mapping[str, Selection], config: Config) -
     bins, histograms, tallies = len(redshift_edges(config)) - 1, [], []
     for group in groups_of(config):
         selection = selections[group.sample]
-        chosen = slice(None) if group.bin is None else selection.bin == group.bin
+        chosen = group.among(selection)
         r50, redshift, blend, density, flags = (
             np.asarray(catalog[name])[selection.rows[chosen]]
             for name in ("true_r50", "true_redshift", "true_blend_redshift", "true_density", "flags")

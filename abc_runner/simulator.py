@@ -109,12 +109,13 @@ class Simulator:
             more, distance = sample.simulate(config, values.get(f"failure.{name}", 0.0), self.settings.sample_variance, rng)
             features.append(more)
             distances.append(distance)
-        return {"histograms": total.densities(), "features": np.concatenate(features), "distances": np.array(distances), "nz": nz, "tallies": tallies}
+        return {"histograms": total.densities(), "planes": total.planes / total.area, "features": np.concatenate(features), "distances": np.array(distances), "nz": nz, "tallies": tallies}
 
     def _blank(self, tiles: list[int]) -> dict[str, np.ndarray]:
         groups = len(groups_of(self.config))
         shapes = {
             "histograms": self.observation.sums(tiles).histograms.shape,
+            "planes": self.observation.sums(tiles).planes.shape,
             "features": self.observation.arrays["topics"].shape,
             "distances": (len(distance_names(self.settings)),),
             "nz": (groups, 2, len(redshift_edges(self.config)) - 1),

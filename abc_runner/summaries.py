@@ -37,6 +37,7 @@ class Sums(NamedTuple):
 
     area: float
     histograms: np.ndarray  # counts: (data samples, magnitude size colours, bins)
+    planes: np.ndarray  # counts of the first data sample in two quantities at once
     totals: np.ndarray  # of each feature
     counts: np.ndarray  # of the objects behind each feature; NaN where the feature is itself a count
 
@@ -56,6 +57,11 @@ def add_up(parts: Iterable[Sums]) -> Sums:
 def quantity_names(config: Config) -> list[str]:
     """Of the histograms."""
     return ["magnitude", "size", *(f"{blue} - {red}" for blue, red in pairwise(config.survey.bands))]
+
+
+def plane_axes(quantities: int) -> list[tuple[int, int]]:
+    """Size against magnitude, and the last colour against the first."""
+    return [(0, 1), *[(2, quantities - 1)] * (quantities > 3)]
 
 
 def objects_in(catalog: Table, selection: Selection, zero_points: Mapping[str, float], detection_band: str) -> Objects:
@@ -108,7 +114,7 @@ class Summarizer:
         histograms = [self._histograms(name, objects[name]) for name in self.data_samples]
         parts = [(np.atleast_1d(totals), count) for name in self.bins for _, totals, count in self._features(name, objects[name])]
         counts = np.concatenate([np.full(len(totals), count) for totals, count in parts])
-        return Sums(area, np.array(histograms, float), np.concatenate([totals for totals, _ in parts]), counts)
+        return Sums(area, np.array(histograms, float), self._planes(objects), np.concatenate([totals for totals, _ in parts]), counts)
 
     def topics(self, objects: Mapping[str, Objects]) -> list[str]:
         """What each feature is about."""
@@ -122,6 +128,12 @@ class Summarizer:
         """The end bins take all that lies beyond them."""
         values = np.delete(objects.quantities, 2, axis=1).T
         return [_counts(column, edges[1:-1]) for column, edges in zip(values, self.scales[name]["edges"], strict=True)]
+
+    def _planes(self, objects: Mapping[str, Objects]) -> np.ndarray:
+        name, side = self.data_samples[0], HISTOGRAM_BINS // 2
+        values = np.delete(objects[name].quantities, 2, axis=1).T
+        cells = [np.searchsorted(edges[2:-1:2], column) for column, edges in zip(values, self.scales[name]["edges"], strict=True)]
+        return np.array([np.bincount(cells[x] * side + cells[y], minlength=side**2).reshape(side, side) for x, y in plane_axes(len(cells))], float)
 
     def _features(self, name: str, objects: Objects) -> Iterator[tuple[str, np.ndarray, float]]:
         """Topic, sums and number of objects. Samples not compared in full still tell of their own redshifts."""

@@ -26,7 +26,7 @@ CACHED_TILES = 4  # so that a worker's memory does not grow with the survey
 
 def distance_names(settings: AbcSettings) -> list[str]:
     kinds = ("magnitude histogram", "size histogram", "MMD")
-    return [f"{sample} {kind}" for sample in settings.data_samples for kind in kinds] + [f"{name} MMD" for name in spectroscopy_by_name(settings)]
+    return [f"{sample} {kind}" for sample in settings.data_samples for kind in kinds] + [f"{name} magnitude-redshift MMD" for name in spectroscopy_by_name(settings)]
 
 
 def region_path(run: Path, number: int) -> Path:

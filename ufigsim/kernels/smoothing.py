@@ -14,15 +14,6 @@ def gaussian_taps(sigma: float, radius: int) -> np.ndarray:
     return taps / taps.sum()
 
 
-def blank_canvas(rows: int, columns: int) -> np.ndarray:
-    """Zeros of at least this size, in rows of whole vectors that start on cache lines."""
-    # An odd number of cache lines per row keeps a column from crowding into one cache set.
-    pitch = (-(-columns // WIDTH) | 1) * WIDTH
-    memory = np.zeros(rows * pitch + WIDTH, np.float32)
-    start = -memory.ctypes.data // memory.itemsize % WIDTH
-    return memory[start : start + rows * pitch].reshape(rows, pitch)
-
-
 def smooth(canvas: np.ndarray, taps: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Fill `out` with a canvas convolved along both axes with symmetric taps, and return it.
 

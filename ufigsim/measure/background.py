@@ -4,13 +4,14 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+import sep
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import distance_transform_edt
 
 from ufigsim.errors import DataError
 from ufigsim.kernels.jit import helper, kernel
 from ufigsim.kernels.lanes import WIDTH, Lanes, load, load_where, ramp, store, where
-from ufigsim.kernels.smoothing import blank_canvas
+from ufigsim.kernels.memory import blank_canvas
 from ufigsim.measure.sky_level import clipped_mode
 
 
@@ -29,6 +30,7 @@ def measure_background(image: np.ndarray, cell: int, filter_size: int, relative_
     unit = np.float32(np.abs(sample[np.isfinite(sample)]).max(initial=0) or 1)
     mesh = np.empty((2, rows, columns))
     _measure_mesh(image, cell, unit, np.empty(cell * (cell + WIDTH), np.float32), mesh)
+    _remeasure_slivers(image, cell, unit, mesh)
     unusable = np.isnan(mesh[0])
     if unusable.all():
         raise DataError("nearly all pixels are masked, NaN or infinite")
@@ -51,6 +53,15 @@ def subtract_background(image: np.ndarray, background: Background) -> np.ndarray
     canvas = blank_canvas(*image.shape)
     subtract_rows(image, background, 0, 0, canvas)
     return np.where(np.isnan(image), image, canvas[:, : image.shape[1]])
+
+
+def _remeasure_slivers(image: np.ndarray, cell: int, unit: np.float32, mesh: np.ndarray) -> None:
+    """In thin cells at the edges SExtractor's histograms are coarse enough to matter. sep has the same ones."""
+    heights, widths = (np.diff([*range(0, side, cell), side]) for side in image.shape)
+    for row, column in np.argwhere((np.outer(heights, widths) < cell**2 / 2) & (mesh[1] > 0)):
+        pixels = image[row * cell : (row + 1) * cell, column * cell : (column + 1) * cell] / unit
+        sky = sep.Background(pixels, mask=np.isnan(pixels), bw=cell, bh=cell, fw=1, fh=1)
+        mesh[:, row, column] = sky.globalback * unit, sky.globalrms * unit
 
 
 def _median_filter(mesh: np.ndarray, radius: int) -> np.ndarray:

@@ -11,6 +11,7 @@ import sep
 
 from ufigsim.errors import WorkLimitError
 from ufigsim.kernels.jit import kernel
+from ufigsim.kernels.memory import work_array
 from ufigsim.measure.cleaning import find_spurious
 from ufigsim.measure.islands import Islands
 from ufigsim.settings.extraction import Extraction
@@ -50,7 +51,8 @@ def detect(islands: Islands, shape: tuple[int, int], settings: Extraction, max_b
     kept = kept[np.argsort(objects["y"][kept], kind="stable")]
     labels = np.full(len(objects) + 1, CLEANED, np.float32)
     labels[kept], labels[-1] = np.arange(1, len(kept) + 1), SPECK
-    segmentation = np.zeros(shape, np.float32)
+    segmentation = work_array(*shape)
+    segmentation.fill(0)
     _paint(islands.runs, labels[owners], segmentation)
     objects = objects[kept]
     blended = objects["flag"] & sep.OBJ_MERGED > 0

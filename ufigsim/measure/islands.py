@@ -7,7 +7,8 @@ import numpy as np
 from ufigsim.errors import WorkLimitError
 from ufigsim.kernels.jit import helper, kernel
 from ufigsim.kernels.lanes import WIDTH, count, load
-from ufigsim.kernels.smoothing import FWHM_PER_SIGMA, blank_canvas, gaussian_taps, smooth
+from ufigsim.kernels.memory import blank_canvas
+from ufigsim.kernels.smoothing import FWHM_PER_SIGMA, gaussian_taps, smooth
 from ufigsim.measure.background import Background, subtract_rows
 from ufigsim.settings.extraction import Extraction
 

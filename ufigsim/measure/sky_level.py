@@ -28,8 +28,10 @@ def clipped_mode(values: np.ndarray, size: int, fewest: int) -> tuple[float, flo
         number, below, mean, sigma = _moments(values, size, low, high, mean)
         if not sigma > 0:
             return mean, 0.0
-        median = _ranked(values, size, below + number / 2, median, low, high, 2.5 * sigma / number)
-        if abs(sigma - previous) <= 1e-4 * sigma:
+        settled = abs(sigma - previous) <= 1e-4 * sigma
+        slack = 0.5 if settled else 0.005 * number  # only the last median need be exact
+        median = _ranked(values, size, below + number / 2, slack, median, low, high, 2.5 * sigma / number)
+        if settled:
             break
         low, high = max(median - 3 * sigma, lowest), min(median + 3 * sigma, highest)
     return (2.5 * median - 1.5 * mean if abs(mean - median) < 0.3 * sigma else median), sigma
@@ -38,20 +40,21 @@ def clipped_mode(values: np.ndarray, size: int, fewest: int) -> tuple[float, flo
 @helper
 def _moments(values: np.ndarray, size: int, low: float, high: float, near: float) -> tuple[int, int, float, float]:
     """How many values are within a range and below it, and the mean and rms of those within."""
-    number, below, first, second = 0, 0, zeros(), zeros()
+    number, below, first, second = zeros(), zeros(), zeros(), zeros()
     for start in range(0, size, WIDTH):
         value = load(values, start)
         within = (value >= low) & (value <= high)
         offset = where(within, value - near, 0.0)
-        number, below = number + count(within), below + count(value < low)
+        number, below = where(within, number + 1.0, number), where(value < low, below + 1.0, below)
         first, second = first + offset, second + offset * offset
-    shift = total(first) / max(number, 1)
-    return number, below, near + shift, math.sqrt(max(total(second) / max(number, 1) - shift * shift, 0.0))
+    found = int(total(number))
+    shift = total(first) / max(found, 1)
+    return found, int(total(below)), near + shift, math.sqrt(max(total(second) / max(found, 1) - shift * shift, 0.0))
 
 
 @helper
-def _ranked(values: np.ndarray, size: int, rank: float, guess: float, low: float, high: float, gap: float) -> float:
-    """The value of this rank, by secant steps on counts, which vectorise as sorting does not.
+def _ranked(values: np.ndarray, size: int, rank: float, slack: float, guess: float, low: float, high: float, gap: float) -> float:
+    """The value of this rank, give or take `slack`, by secant steps on counts, which vectorise as sorting does not.
 
     `gap` is the expected distance between neighbouring values.
     """
@@ -65,7 +68,7 @@ def _ranked(values: np.ndarray, size: int, rank: float, guess: float, low: float
             gap = abs((guess - previous) / (below - previous_below)) if below != previous_below else 2 * gap
         previous, previous_below = guess, below
         guess += (rank - below) * gap
-        if abs(rank - below) <= 0.5:
+        if abs(rank - below) <= slack:
             return min(max(guess, low), high)
         if not low < guess < high:
             guess = (low + high) / 2

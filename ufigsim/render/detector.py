@@ -6,7 +6,8 @@ import numpy as np
 
 from ufigsim.errors import ConfigError
 from ufigsim.kernels.jit import kernel
-from ufigsim.kernels.smoothing import blank_canvas, gaussian_taps, smooth
+from ufigsim.kernels.memory import blank_canvas, work_array
+from ufigsim.kernels.smoothing import gaussian_taps, smooth
 from ufigsim.psf import smoothing_sigma
 from ufigsim.render.normal import fill_normal
 from ufigsim.settings.conditions import BandConditions
@@ -39,7 +40,8 @@ class Detector:
         level = np.float32(self.band.saturation)
         if rng is not None and rim:
             # A coadd's resampling mixes sky and source noise alike, and conserves their sums.
-            noise = canvas.copy()
+            noise = work_array(*canvas.shape)
+            noise[:] = canvas
             self._add_noise(noise, rng, relative_noise, keep=0.0, level=np.float32(np.inf))
             expected = canvas[rim:-rim, rim : self.canvas_shape[1] - rim]
             canvas = smooth(noise, self.correlation, blank_canvas(*expected.shape))
@@ -54,7 +56,7 @@ class Detector:
             _bleed(canvas, level)
         elif math.isfinite(level) and (rng is None or rim):
             np.minimum(canvas, level, out=canvas)
-        return smooth(canvas, self.smoothing, np.empty(self.shape, np.float32))
+        return smooth(canvas, self.smoothing, work_array(*self.shape))
 
     def _add_noise(
         self, canvas: np.ndarray, rng: np.random.Generator, relative: np.ndarray | None, keep: float, level: np.float32

@@ -13,15 +13,13 @@ import numpy as np
 from ufigsim.errors import WorkLimitError
 from ufigsim.kernels.jit import helper, kernel
 from ufigsim.kernels.lanes import WIDTH, Lanes, load, ramp, store
-from ufigsim.kernels.smoothing import blank_canvas
+from ufigsim.kernels.memory import blank_canvas
 from ufigsim.mixtures import mixture_table, nearest_row
 from ufigsim.psf import PIXEL_VARIANCE, Mixture
 
 LEVELS = 9
 MIN_CELLS = 1.6  # sigma of a Gaussian, in cells, below which a grid is too coarse for it
 MIN_SIGMA = 0.9  # pixels; narrower Gaussians are averaged over sub-pixels
-MERGE_ERROR = 2e-4  # share of a source's flux that merging neighbouring Gaussians may misplace
-LOST_FLUX = 1e-4  # share of a source's flux that one Gaussian may leave outside its stamp
 
 
 class Sources(NamedTuple):
@@ -30,6 +28,7 @@ class Sources(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     flux: np.ndarray
+    tolerance: np.ndarray  # share of the flux that one merger of Gaussians may misplace, or two stamps leave out
     sersic_n: np.ndarray
     covariance: np.ndarray  # of an ellipse of radius r50; zero for a star
     psf_covariance: np.ndarray  # multiplies the PSF's variances
@@ -50,9 +49,9 @@ def expected_image(
     gaussians = (
         nearest_row("sersic", sources.sersic_n),
         mixture_table("sersic")[1],
-        np.stack([psf.weights, psf.variances]),
+        np.array([[psf.weights, psf.variances]]),
     )
-    table = np.column_stack([sources.x, sources.y, sources.flux, sources.covariance, sources.psf_covariance])
+    table = np.column_stack([sources.x, sources.y, sources.flux, sources.covariance, sources.psf_covariance, sources.tolerance])
     budget = work_limit * max(shape[0] * shape[1], 1e6)
     if not _draw_sources(canvas, coarse, layout, table, *gaussians, float(faintest), float(budget)):
         raise WorkLimitError("too much light to draw", f"over {work_limit:g} per pixel (limits.render_work)")
@@ -80,15 +79,16 @@ def _draw_sources(
         gxx, gxy, gyy = sources[source, 3], sources[source, 4], sources[source, 5]
         pxx, pxy, pyy = sources[source, 6], sources[source, 7], sources[source, 8]
         row, major = profile_rows[source], _eigenvalues(gxx, gxy, gyy)[1]
-        for part in range(psf.shape[1]):
-            share, blur = psf[0, part], psf[1, part]
+        tolerance, part = sources[source, 9], 0
+        while part < psf.shape[2]:
+            part, share, blur = _merge(psf, 0, part, 1.0, PIXEL_VARIANCE, tolerance)
             first = 0
             while first < profiles.shape[2] and profiles[row, 0, first] != 0:
-                first, weight, size = _merge(profiles, row, first, major, blur * (pxx + pyy) / 2, abs(share))
+                first, weight, size = _merge(profiles, row, first, major, blur * (pxx + pyy) / 2, tolerance / abs(share))
                 weight *= share
                 xx, xy, yy = size * gxx + blur * pxx, size * gxy + blur * pxy, size * gyy + blur * pyy
                 peak = abs(weight * flux) / (2 * math.pi * math.sqrt((xx + 0.02) * (yy + 0.02) - xy * xy))
-                depth = min(max(abs(weight) / LOST_FLUX, peak / faintest), 1e7)
+                depth = min(max(2 * abs(weight) / tolerance, peak / faintest), 1e7)
                 if depth > 1:
                     reach = math.sqrt(2 * math.log(depth))
                     budget -= _draw_gaussian(canvas, coarse, layout, x, y, weight * flux, xx, xy, yy, reach)
@@ -105,9 +105,9 @@ def _eigenvalues(xx: float, xy: float, yy: float) -> tuple[float, float]:
 
 @helper
 def _merge(
-    profiles: np.ndarray, row: int, first: int, major: float, blur: float, share: float
+    profiles: np.ndarray, row: int, first: int, major: float, blur: float, tolerance: float
 ) -> tuple[int, float, float]:
-    """Join a profile's Gaussians from `first` on, for as long as the PSF hides their difference.
+    """Join a profile's Gaussians from `first` on, for as long as the `blur` hides their difference.
 
     Returns the first one left over, and the weight and variance of the joined ones.
     """
@@ -119,7 +119,7 @@ def _merge(
         joint, joint_moment = weight + more, moment + more * size
         spread = (second_moment + more * size * size) * joint - joint_moment**2
         width = max(joint_moment * major + blur * joint, 0.0)
-        if more == 0 or joint <= 0 or share * abs(spread) * joint * major**2 > MERGE_ERROR * width**2:
+        if more == 0 or joint <= 0 or abs(spread) * joint * major**2 > tolerance * width**2:
             return following, weight, moment / weight
         weight, moment, second_moment = joint, joint_moment, second_moment + more * size * size
     return profiles.shape[2], weight, moment / weight

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import galsim
 import numpy as np
 
-from ufigsim.kernels.smoothing import blank_canvas
+from ufigsim.kernels.memory import blank_canvas
 from ufigsim.render.detector import Detector
 from ufigsim.settings.psf import DoubleMoffatPsf, GaussianPsf, PsfModel
 

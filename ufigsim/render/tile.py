@@ -6,13 +6,15 @@ from typing import Literal
 import numpy as np
 
 from ufigsim.io.maps import relative_noise, unpack_mask
-from ufigsim.psf import local_psf, psf_mixture, sheared_covariance
+from ufigsim.psf import PIXEL_VARIANCE, local_psf, psf_mixture, sheared_covariance
 from ufigsim.render.detector import Detector
 from ufigsim.render.light import Sources, expected_image
 from ufigsim.settings.conditions import TileConditions
 
 Renderer = Literal["fast", "galsim"]
 FAINTEST = 0.01  # of the sky's rms: how far down the wings of bright sources are drawn
+HIDDEN_ERROR = 0.02  # of a star's flux error: noise hides shortcuts of this size in a faint source's profile
+TOLERANCES = (2e-4, 2e-2)
 BRIGHTEST = 1e30  # flux at which sources are capped, to stay within float32
 
 
@@ -32,7 +34,7 @@ def render_tile(
     mask = unpack_mask(tile)
     images = {}
     for name, band in tile.bands.items():
-        detector = Detector(band, tile.pixel_scale, tile.shape)
+        detector, rng = Detector(band, tile.pixel_scale, tile.shape), noise_stream(name)
         flux = np.minimum(10 ** (0.4 * (band.zero_point - truth[f"mag_{name}"]).clip(max=100)), BRIGHTEST)
         faintest = FAINTEST * detector.sky_rms() or 1e-30
         psf_shape = local_psf(band.psf, x, y, tile.shape)
@@ -42,10 +44,13 @@ def render_tile(
             canvas = galsim_image(truth, flux, band.psf, psf_shape, tile.pixel_scale, detector, faintest)
         else:
             at = (x + detector.margin, y + detector.margin)
-            sources = Sources(*at, flux, truth["sersic_n"], covariance, sheared_covariance(*psf_shape))
             psf = psf_mixture(band.psf, tile.pixel_scale)
+            noise = 0 if rng is None else band.sky_sigma * np.sqrt(psf.widened(PIXEL_VARIANCE).noise_area())
+            tolerance = np.clip(HIDDEN_ERROR * noise / (flux + 1e-300), *TOLERANCES)
+            sources = Sources(*at, flux, tolerance, truth["sersic_n"], covariance, sheared_covariance(*psf_shape))
             canvas = expected_image(sources, psf, detector.canvas_shape, faintest, work_limit)
-        images[name] = detector.record(canvas, noise_stream(name), relative_noise(band, tile.shape))
+        images[name] = detector.record(canvas, rng, relative_noise(band, tile.shape))
+        del canvas  # the next band can then reuse it
         if mask is not None:
             images[name][mask] = np.nan
     return images

@@ -17,9 +17,12 @@ _WEATHER = ("psf", "sky_sigma", "noise_correlation", "homogenize_to")
 
 
 def presets() -> dict[str, Path]:
-    """The file of each preset, by name."""
-    paths = sorted(Path(str(files("ufigsim.configs") / "__init__.py")).parent.glob("[!_]*.yaml"))
-    return {path.stem: path for path in paths}
+    """The file of each preset, by name. Parts that presets only extend start with an underscore."""
+    return {path.stem: path for path in sorted(_preset_folder().glob("[!_]*.yaml"))}
+
+
+def _preset_folder() -> Path:
+    return Path(str(files("ufigsim.configs") / "__init__.py")).resolve().parent
 
 
 def load_config(source: str | Path | Mapping[str, Any], overrides: Iterable[str] = ()) -> Config:
@@ -39,7 +42,7 @@ def _layers(source: Any, seen: tuple[Path, ...]) -> tuple[Entries, Entries]:
         if path in seen:
             raise ConfigError(f"extends: {path} extends itself")
         entries, seen = read_yaml(path), (*seen, path)
-        is_preset = path.parent == presets()["demo"].resolve().parent
+        is_preset = path.parent == _preset_folder()
     parents = entries.pop("extends", None) or []
     preset: Entries = {}
     own: Entries = {}
@@ -53,8 +56,8 @@ def _find(source: Any) -> Path:
     if not isinstance(source, str | Path):
         raise ConfigError(f"extends must name a file or a preset, not {source!r}")
     path = locate(source)
-    if not path.is_file() and str(source) in presets():
-        path = presets()[str(source)]
+    if not path.is_file() and "/" not in str(source) and (preset := _preset_folder() / f"{source}.yaml").is_file():
+        path = preset
     elif not path.exists():
         raise ConfigError(f"{source}: no such file, and {unknown_name(source, presets(), 'preset')}")
     return path.resolve()

@@ -14,30 +14,30 @@ both:
   red_b_m: {uniform: [-20.9, -19.8]}
   blue_b_phi: {log_uniform: [0.0015, 0.011]}
   red_b_phi: {log_uniform: [0.0012, 0.022]}
-  blue_alpha: {uniform: [-1.55, -1.15]}
+  blue_alpha: {uniform: [-1.6, -1.15]}
   red_alpha: {uniform: [-0.9, -0.1]}
-  blue_starburst_slope: {uniform: [-0.2, 0.9]}
+  blue_starburst_slope: {uniform: [-0.3, 0.8]}
   red_starburst_slope: {uniform: [-0.3, 0.6]}
-  blue_sed0_1: {log_normal: [1.7, 0.45]}
-  blue_sed0_2: {log_normal: [2.1, 0.45]}
-  blue_sed0_3: {log_normal: [1.7, 0.45]}
-  blue_sed0_4: {log_normal: [1.8, 0.45]}
-  blue_sed0_5: {log_normal: [2.3, 0.45]}
-  blue_sed1_1: {log_normal: [2.9, 0.45]}
-  blue_sed1_2: {log_normal: [1.9, 0.54]}
-  blue_sed1_3: {log_normal: [1.2, 0.45]}
-  blue_sed1_4: {log_normal: [0.7, 0.75]}
-  blue_sed1_5: {log_normal: [1.5, 0.45]}
-  red_sed0_1: {log_normal: [2.0, 0.45]}
-  red_sed0_2: {log_normal: [1.4, 0.45]}
-  red_sed0_3: {log_normal: [2.3, 0.45]}
-  red_sed0_4: {log_normal: [2.3, 0.45]}
-  red_sed0_5: {log_normal: [2.0, 0.45]}
-  red_sed1_1: {log_normal: [2.0, 0.45]}
-  red_sed1_2: {log_normal: [1.0, 0.63]}
-  red_sed1_3: {log_normal: [2.9, 0.45]}
-  red_sed1_4: {log_normal: [1.9, 0.45]}
-  red_sed1_5: {log_normal: [1.7, 0.45]}
+  blue_sed0_1: {log_normal: [2.1, 0.65]}
+  blue_sed0_2: {log_normal: [1.5, 0.66]}
+  blue_sed0_3: {log_normal: [1.4, 0.65]}
+  blue_sed0_4: {log_normal: [0.6, 0.90]}
+  blue_sed0_5: {log_normal: [2.2, 0.65]}
+  blue_sed1_1: {log_normal: [2.3, 0.65]}
+  blue_sed1_2: {log_normal: [1.6, 0.67]}
+  blue_sed1_3: {log_normal: [1.2, 0.65]}
+  blue_sed1_4: {log_normal: [0.8, 0.74]}
+  blue_sed1_5: {log_normal: [1.4, 0.65]}
+  red_sed0_1: {log_normal: [2.2, 0.65]}
+  red_sed0_2: {log_normal: [1.4, 0.65]}
+  red_sed0_3: {log_normal: [2.2, 0.65]}
+  red_sed0_4: {log_normal: [2.1, 0.65]}
+  red_sed0_5: {log_normal: [2.0, 0.65]}
+  red_sed1_1: {log_normal: [2.0, 0.65]}
+  red_sed1_2: {log_normal: [1.0, 0.66]}
+  red_sed1_3: {log_normal: [3.0, 0.65]}
+  red_sed1_4: {log_normal: [2.2, 0.65]}
+  red_sed1_5: {log_normal: [2.0, 0.65]}
   blue_size_intercept: {uniform: [0.6, 2.0]}
   red_size_intercept: {uniform: [0.4, 1.6]}
   blue_size_slope: {uniform: [-0.42, -0.15]}

@@ -14,7 +14,7 @@ from abc_runner.settings import Spectroscopy, abc_settings, population_of, spect
 from abc_runner.spectroscopy import read_spectroscopy
 from ufigsim import Config, Passband, References, SchechterPopulation
 
-MAGNITUDES = np.arange(18, 26.1, 0.5)
+MAGNITUDES = np.arange(19, 26.1, 0.5)
 COLORS = np.linspace(-0.6, 2.4, 25)
 REDSHIFTS = np.linspace(0, 3, 21)
 DEFAULT_LIMIT = 24.0
@@ -41,7 +41,7 @@ def write_prior_check(config: Config, references: References | None, count: int,
     curves, figures = [], []
     with ufigsim.progress("prior draws", count) as advance:
         for population in prior_populations(config, count):
-            model = ufigsim.weighted_galaxies(population, passbands[detection], (MAGNITUDES[0], MAGNITUDES[-1]), passbands)
+            model = ufigsim.weighted_galaxies(population, passbands[detection], (16, MAGNITUDES[-1]), passbands)
             weight = model["weight"] * (model["magnitude"] < limit)
             curves.append(
                 [

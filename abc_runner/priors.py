@@ -64,10 +64,9 @@ class Prior:
             return True
         population = population_of(self.config)
         population = population.model_copy(update={"parameters": population.parameters | self.values(latent)})
-        magnitudes = np.array([*self.screen.counts, *self.screen.r50])
-        counts, sizes = rough_census(population, Passband(self.screen.filter, 0.0), magnitudes)
-        found = [*counts[: len(self.screen.counts)], *sizes[len(self.screen.counts) :]]
-        return all(low <= value <= high for value, (low, high) in zip(found, [*self.screen.counts.values(), *self.screen.r50.values()], strict=True))
+        limits = [(name, *limit) for name in ("counts", "mean_z", "r50") for limit in getattr(self.screen, name).items()]
+        census = rough_census(population, Passband(self.screen.filter, 0.0), np.array([magnitude for _, magnitude, _ in limits]))
+        return all(low <= census[name][row] <= high for row, (name, _, (low, high)) in enumerate(limits))
 
 
 def _check(name: str, entry: Distribution, copies: dict[str, str]) -> None:

@@ -111,7 +111,7 @@ class Summarizer:
         self.waves = random_stream(0, 0, "waves").normal(0, WAVE_NUMBER * np.sqrt(3 / dimensions), (dimensions, WAVES))
 
     def sums(self, objects: Mapping[str, Objects], area: float) -> Sums:
-        histograms = [self._histograms(name, objects[name]) for name in self.data_samples]
+        histograms = [self.histograms(name, objects[name]) for name in self.data_samples]
         parts = [(np.atleast_1d(totals), count) for name in self.bins for _, totals, count in self._features(name, objects[name])]
         counts = np.concatenate([np.full(len(totals), count) for totals, count in parts])
         return Sums(area, np.array(histograms, float), self._planes(objects), np.concatenate([totals for totals, _ in parts]), counts)
@@ -124,7 +124,7 @@ class Summarizer:
         """Standardised with the data's moments, or the MMD would miss offsets."""
         return (objects.per_band - self.scales[name]["band_mean"]) / self.scales[name]["band_std"]
 
-    def _histograms(self, name: str, objects: Objects) -> list[np.ndarray]:
+    def histograms(self, name: str, objects: Objects) -> list[np.ndarray]:
         """The end bins take all that lies beyond them."""
         values = np.delete(objects.quantities, 2, axis=1).T
         return [_counts(column, edges[1:-1]) for column, edges in zip(values, self.scales[name]["edges"], strict=True)]

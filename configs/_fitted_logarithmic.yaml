@@ -1,13 +1,13 @@
 # Written by `ufigsim fit-population`.
 population:
   evolution: logarithmic
-  parameters: {blue_starburst_slope: 0.26909, red_starburst_slope: 0.10236, blue_a_m: -1.3316, blue_b_m: -20.099,
-    blue_a_phi: 0.25583, blue_b_phi: 0.0034763, blue_alpha: -1.3488, blue_size_intercept: 1.5827, blue_size_slope: -0.27902,
-    blue_size_evolution: -1.495, blue_size_scatter: 0.48875, blue_sersic_median: 1.107, blue_sersic_scatter: 0.71814,
-    blue_axis_ratio_mean: 0.51466, blue_axis_ratio_concentration: 4.6268, blue_sed0_1: 1.9831, blue_sed0_2: 1.4943,
-    blue_sed0_3: 1.6966, blue_sed0_4: 1.6935, blue_sed0_5: 2.5496, blue_sed1_1: 3.2735, blue_sed1_2: 1.0036, blue_sed1_3: 0.72414,
-    blue_sed1_4: 0.28691, blue_sed1_5: 1.0143, red_a_m: -0.71174, red_b_m: -20.371, red_a_phi: -0.73716, red_b_phi: 0.0035077,
-    red_alpha: -0.31171, red_size_intercept: 1.1173, red_size_slope: -0.29256, red_size_evolution: -0.58901, red_size_scatter: 0.4378,
-    red_sersic_median: 3.2528, red_sersic_scatter: 0.43818, red_axis_ratio_mean: 0.70746, red_axis_ratio_concentration: 5.8403,
-    red_sed0_1: 2.3847, red_sed0_2: 0.92718, red_sed0_3: 2.4724, red_sed0_4: 3.2311, red_sed0_5: 1.6866, red_sed1_1: 1.7257,
-    red_sed1_2: 0.59268, red_sed1_3: 3.1783, red_sed1_4: 1.4546, red_sed1_5: 1.1625}
+  parameters: {blue_starburst_slope: 0.56632, red_starburst_slope: 0.21271, blue_a_m: -1.6696, blue_b_m: -20.378,
+    blue_a_phi: -0.083971, blue_b_phi: 0.0024937, blue_alpha: -1.4552, blue_size_intercept: 1.5161, blue_size_slope: -0.32027,
+    blue_size_evolution: -1.3653, blue_size_scatter: 0.48732, blue_sersic_median: 1.1305, blue_sersic_scatter: 0.79405,
+    blue_axis_ratio_mean: 0.51839, blue_axis_ratio_concentration: 4.7273, blue_sed0_1: 1.3694, blue_sed0_2: 0.96786,
+    blue_sed0_3: 0.96395, blue_sed0_4: 1.9681, blue_sed0_5: 2.3901, blue_sed1_1: 2.5418, blue_sed1_2: 0.66997, blue_sed1_3: 0.73575,
+    blue_sed1_4: 0.28966, blue_sed1_5: 0.75677, red_a_m: -0.90036, red_b_m: -20.312, red_a_phi: -1.251, red_b_phi: 0.0033681,
+    red_alpha: -0.48722, red_size_intercept: 1.1145, red_size_slope: -0.30178, red_size_evolution: -0.45126, red_size_scatter: 0.48528,
+    red_sersic_median: 3.4557, red_sersic_scatter: 0.45595, red_axis_ratio_mean: 0.73596, red_axis_ratio_concentration: 5.2468,
+    red_sed0_1: 2.9702, red_sed0_2: 0.9301, red_sed0_3: 2.8483, red_sed0_4: 1.9859, red_sed0_5: 1.8894, red_sed1_1: 2.1503,
+    red_sed1_2: 0.42247, red_sed1_3: 5.5858, red_sed1_4: 3.0468, red_sed1_5: 1.9163}

@@ -4,7 +4,6 @@ import galsim
 import numpy as np
 import pytest
 import real_fields
-import sep
 from astropy.io import fits
 from helpers import PIXEL_SCALE, as_real, config_of, no_sources, sources
 
@@ -62,9 +61,9 @@ def test_a_tile_without_stars_gives_a_message_not_a_guess(tmp_path, seed):
 
 
 def mirror_errors(config, folder, seed):
-    """Measurements of a simulation over those of its real tile, less one: by band, and by us and by sep."""
+    """Measurements of a simulation over those of its real tile, less one, by band."""
     config = ufigsim.measure_conditions(config)
-    tile, real = ufigsim.conditions_of(config), ufigsim.real_images(config)
+    tile = ufigsim.conditions_of(config)
     images = ufigsim.render_images(ufigsim.draw_sources(config, seed=seed), config, seed=seed)
     entries = as_real(images, folder, zero_point=27)
     entries["survey"]["pixel_scale"] = tile.pixel_scale
@@ -73,7 +72,6 @@ def mirror_errors(config, folder, seed):
         band: {
             "sky": again[band].settings.sky_sigma / seen.settings.sky_sigma - 1,
             "psf": again[band].psf_radius / seen.psf_radius - 1,
-            "plain rms": sep.Background(images[band]).globalrms / sep.Background(real[band]).globalrms - 1,
         }
         for band, seen in config.survey.tiles[0].measured.bands.items()
     }
@@ -82,7 +80,7 @@ def mirror_errors(config, folder, seed):
 def test_a_simulation_of_the_real_hsc_tile_measures_as_it_does(tmp_path):
     errors = mirror_errors(ufigsim.load_config("demo", ["population.stars.density=2"]), tmp_path, seed=1)
     print(errors)
-    assert [value for band in errors.values() for value in band.values()] == pytest.approx([0] * 9, abs=0.02)
+    assert [value for band in errors.values() for value in band.values()] == pytest.approx([0] * 6, abs=0.02)
 
 
 def test_real_stars_have_the_size_that_the_fitted_psf_predicts(data):

@@ -47,12 +47,12 @@ def test_mean_redshifts(galaxies):
 
 def test_colours(galaxies, data):
     real = Table.read(data / "specz/zcosmos_bright20k_subaru_phot.csv")
-    real = real[np.isin(np.floor(real["cc"]), [3, 4]) & np.all([np.abs(real[f"{band}_photzi25"] - 22) < 8 for band in "griz"], axis=0)]
+    real = real[(np.abs(real["cc"] - 3.5) < 1.15) & np.all([np.abs(real[f"{band}_photzi25"] - 22) < 8 for band in "griz"], axis=0)]
     bright = galaxies[galaxies["mag_f814w"] < 22.5]
     for low in np.arange(0.1, 0.95, 0.1):
         seen, drawn = real[np.abs(real["zpec"] - low - 0.05) < 0.05], bright[np.abs(bright["redshift"] - low - 0.05) < 0.05]
         for blue, red in ("gr", "ri", "iz"):
-            expected = np.median(seen[f"{blue}_photzi25"] - seen[f"{red}_photzi25"])
+            expected = np.median(np.array(seen[f"{blue}_photzi25"] - seen[f"{red}_photzi25"]))
             assert np.median(drawn[f"mag_s{blue}"] - drawn[f"mag_s{red}"]) == pytest.approx(expected, abs=0.1)
 
 

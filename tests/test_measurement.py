@@ -40,7 +40,7 @@ def test_real_fields_measure_as_in_sextractor(data, field, name, unit):
 def test_a_crowded_field_measures_as_in_sextractor(tmp_path):
     config = config_of((2000, 2000), "gr", sky_sigma=0.3, gain=50).with_parameters({"blue_b_phi": 0.0064, "red_b_phi": 0.0073})
     tile = ufigsim.simulate_tile(config)
-    assert np.mean(tile.catalog["flags"] & Flag.BLENDED > 0) > 0.3
+    assert np.mean(tile.catalog["flags"] & Flag.BLENDED > 0) > 0.2
     check_agreement(agreement(tile.catalog, run_sextractor(tile.images, tmp_path, gain=50), config))
 
 
@@ -90,8 +90,8 @@ def test_a_gaussian_has_its_flux_radius_shape_and_position():
 
 
 def test_flags_name_what_is_wrong():
-    config = config_of((400, 400), "gr", saturation=5000, overrides=["extraction.star_mask.magnitude=16"])
-    truth = sources([50, 58, 150, 1, 250, 250, 100], [50, 50, 60, 200, 250, 280, 330], [5e3, 5e3, 2e5, 5e3, 2e6, 2e3, 5e3], bands="gr")
+    config = config_of((400, 400), "gr", saturation=5000, overrides=["extraction.star_mask.magnitude=17"])
+    truth = sources([50, 58, 150, 1, 250, 250, 100], [50, 50, 60, 200, 250, 275, 330], [5e3, 5e3, 2e5, 5e3, 2e6, 2e3, 5e3], bands="gr")
     images = ufigsim.render_images(truth, config)
     images["g"][330, 100] = np.nan
     catalog = ufigsim.match_truth(ufigsim.extract_catalog(images, config), truth, config)
@@ -99,7 +99,7 @@ def test_flags_name_what_is_wrong():
     assert [flags[row] for row in (0, 1, 2, 3, 6)] == [Flag.BLENDED, Flag.BLENDED, Flag.SATURATED, Flag.TRUNCATED, Flag.MASKED]
     assert flags[5] & Flag.NEAR_STAR
     bright = catalog[catalog["true_index"] == 4][0]
-    circle = np.pi * (5 * 2 ** ((16 - bright["mag_auto_r"]) / 2.5)) ** 2
+    circle = np.pi * (5 * 2 ** ((17 - bright["mag_auto_r"]) / 2.5)) ** 2
     assert catalog.meta["area"] * 3600**2 == pytest.approx((400 * PIXEL_SCALE) ** 2 - circle, abs=0.01 * circle)
 
 

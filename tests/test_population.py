@@ -70,7 +70,7 @@ def test_magnitudes_equal_kcorrects(name, redshift):
     import kcorrect.response
     import kcorrect.template
 
-    templates = kcorrect.template.Template(filename=str(named_filters()[name].parents[1] / "templates/kcorrect-default-v4.fits"))
+    templates = kcorrect.template.Template(filename=str(named_filters()[name].parents[1] / "templates/kcorrect-default-v4.fits"), interpolate=True)
     templates.set_redshift(redshift)
     responses = kcorrect.response.ResponseDict()
     responses.load_response(name)
@@ -125,7 +125,7 @@ def test_the_forecast_equals_what_is_drawn():
     assert model["weight"].sum() == pytest.approx(len(truth) / 2, rel=0.015)
     assert np.average(model["redshift"], weights=model["weight"]) == pytest.approx(truth["redshift"].mean(), abs=0.01)
     assert np.average(model["g"] - model["r"], weights=model["weight"]) == pytest.approx(np.mean(truth["mag_g"] - truth["mag_r"]), abs=0.01)
-    assert ufigsim.rough_census(config.population, passbands["r"], np.array([25.0]))[0] == pytest.approx(len(truth) / 2, rel=0.15)
+    assert ufigsim.rough_census(config.population, passbands["r"], np.array([25.0]))["counts"] == pytest.approx(len(truth) / 2, rel=0.15)
 
 
 def test_lensing_shear_composes_as_in_galsim():

@@ -78,7 +78,7 @@ def test_a_tile_is_a_cutout_of_a_larger_one(rows, columns, r50):
     x, y = np.array([-6.2, 3.0, 75.4]), np.array([4.5, -3.3, 30.0])
     small = ufigsim.render_images(sources(x, y, 1e4, r50, g2=0.3), config_of((rows, columns)), noise=False)["r"]
     large = ufigsim.render_images(sources(x + 64, y + 64, 1e4, r50, g2=0.3), config_of((200, 200)), noise=False)["r"]
-    assert small == pytest.approx(large[64 : 64 + rows, 64 : 64 + columns], abs=1e-3 * large.max())
+    assert small == pytest.approx(large[64 : 64 + rows, 64 : 64 + columns], abs=1e-3 * float(large.max()))
 
 
 def test_the_psf_varies_across_the_tile():
@@ -86,14 +86,14 @@ def test_the_psf_varies_across_the_tile():
     image = ufigsim.render_images(sources(299.5, 49.5, 1e4), config_of((200, 400), psf=psf), noise=False)["r"]
     star = galsim.Gaussian(fwhm=np.exp(0.2 * 0.5)).shear(g1=0.1 * -0.5).withFlux(1e4)
     expected = star.drawImage(galsim.ImageD(400, 200, xmin=0, ymin=0, scale=PIXEL_SCALE), center=(299.5, 49.5))
-    assert image == pytest.approx(expected.array, abs=0.003 * image.max())
+    assert image == pytest.approx(expected.array, abs=0.003 * float(image.max()))
 
 
 def test_homogenisation_adds_a_gaussian():
     image = ufigsim.render_images(sources(64, 64, 1e4), config_of(homogenize_to=1.2), noise=False)["r"]
     star = galsim.Convolve(galsim.Moffat(3.5, fwhm=0.7), galsim.Gaussian(fwhm=np.sqrt(1.2**2 - 0.7**2)))
     expected = star.withFlux(1e4).drawImage(galsim.ImageD(128, 128, xmin=0, ymin=0, scale=PIXEL_SCALE), center=(64, 64))
-    assert image == pytest.approx(expected.array, abs=0.003 * image.max())
+    assert image == pytest.approx(expected.array, abs=0.003 * float(image.max()))
 
 
 def test_the_galsim_renderer_draws_the_same_field():
@@ -101,7 +101,7 @@ def test_the_galsim_renderer_draws_the_same_field():
     truth = ufigsim.draw_sources(config)
     fast, slow = (ufigsim.render_images(truth, config, noise=False, renderer=name)["r"] for name in ("fast", "galsim"))
     assert not np.array_equal(fast, slow)
-    assert fast == pytest.approx(slow, abs=0.01 * slow.max())
+    assert fast == pytest.approx(slow, abs=0.01 * float(slow.max()))
     assert fast.sum() == pytest.approx(slow.sum(), rel=0.01)
 
 

@@ -68,7 +68,7 @@ def star_profile(band: BandConditions, pixel_scale: float, scale: float = 1.0) -
     return psf_mixture(band.psf, pixel_scale).widened(variance, scale)
 
 
-def tile_polynomials(x: np.ndarray, y: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def tile_polynomials(x: np.ndarray, y: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """u, v, u², uv and v² for each position; u and v run from -1 to 1 across the tile."""
     u, v = (np.clip(2 * (position + 0.5) / side - 1, -1, 1) for position, side in ((x, shape[1]), (y, shape[0])))
     return np.stack([u, v, u * u, u * v, v * v], axis=-1)

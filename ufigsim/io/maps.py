@@ -46,7 +46,7 @@ def describe_depth_map(pixels: np.ndarray, source: ImageFile, is_variance: bool,
         return depth_map
     bright = valid & (light >= np.quantile(light[valid][:: valid.sum() // 10**6 + 1], 0.999))
     variance = relative_variance(pixels, depth_map)
-    excess = np.nan_to_num(variance[bright] / _block_medians(variance)[bright], nan=1.0)
+    excess = np.nan_to_num(variance[bright] / _block_medians(variance)[bright], nan=np.inf)
     return dataclasses.replace(depth_map, includes_sources=bool(np.median(excess) > 1.1))
 
 
@@ -66,7 +66,10 @@ def relative_variance(pixels: np.ndarray, depth_map: DepthMap) -> np.ndarray:
         variance = pixels / np.float32(depth_map.unit)
         if not depth_map.is_variance:
             np.reciprocal(variance, out=variance)
-    variance[~((variance > 0) & (variance < MAX_RELATIVE_VARIANCE))] = np.nan
+    variance[~((variance > 0) & np.isfinite(variance))] = np.nan
+    if depth_map.includes_sources:  # the real galaxies must leave no imprint on simulations
+        variance = np.where(np.isnan(variance), variance, _block_medians(variance))
+    variance[variance > MAX_RELATIVE_VARIANCE] = np.nan
     return variance
 
 
@@ -88,7 +91,4 @@ def file_version(path: Path) -> int:
 @functools.lru_cache(maxsize=10)
 def _relative_noise(depth_map: DepthMap, shape: tuple[int, int], version: int) -> np.ndarray:
     pixels = read_map(depth_map.image, "variance" if depth_map.is_variance else "weight", shape)
-    variance = relative_variance(pixels, depth_map)
-    if depth_map.includes_sources:  # the real galaxies must leave no imprint on simulations
-        variance = _block_medians(variance)
-    return np.sqrt(np.nan_to_num(variance, copy=False, nan=1.0))
+    return np.sqrt(np.nan_to_num(relative_variance(pixels, depth_map), copy=False, nan=1.0))

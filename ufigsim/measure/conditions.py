@@ -17,7 +17,7 @@ from ufigsim.measure.extraction import NEARLY_SATURATED, background_of, find_obj
 from ufigsim.measure.noise import measure_noise
 from ufigsim.measure.photometry import measure_band
 from ufigsim.measure.psf_fit import fit_stamp, fit_stars
-from ufigsim.measure.stars import MIN_STARS, cut_stamps, find_stars
+from ufigsim.measure.stars import MIN_STARS, cut_stamps, find_stars, undamaged
 from ufigsim.settings.conditions import calibration, resolve_pixel_scale, tile_center
 from ufigsim.settings.config import Config
 from ufigsim.settings.psf import StampPsf
@@ -136,6 +136,6 @@ def _measure_psf(
     if len(stars) < MIN_STARS:
         raise DataError(f"too few stars to measure the PSF (only {len(stars)} are bright enough here); give its psf")
     radius = max(float(np.median(radii[stars])), 0.6)
-    stamps = cut_stamps(residual, detections, stars, math.ceil(STAMP_RADII * radius))
+    stamps = undamaged(cut_stamps(residual, detections, stars, math.ceil(STAMP_RADII * radius)), radius, residual.shape, noise_boost)
     fit = fit_stars(stamps, radius, residual.shape, pixel_scale, noise_boost)
-    return {"psf": fit.psf, "psf_radius": fit.radius, "psf_radius_error": fit.radius_error, "stars": len(stars)}
+    return {"psf": fit.psf, "psf_radius": fit.radius, "psf_radius_error": fit.radius_error, "stars": len(stamps.x)}

@@ -73,12 +73,12 @@ class _Model:
 
 
 def fit_stars(stamps: Stamps, radius: float, shape: tuple[int, int], pixel_scale: float, noise_boost: float) -> PsfFit:
-    """The PSF of a tile, from stars of roughly this half-light radius in pixels."""
-    stamps = recentred(stamps, radius)[0]
+    """The PSF of a tile, from centred stars of roughly this half-light radius in pixels."""
     model = _Model(stamps, 1.0, fits_sky=True)
     parameters = model.fit(np.array([0, 0, math.log(1.6 * radius), 0.3]))
-    variation = _fit_variation(model, parameters, tile_polynomials(stamps.x, stamps.y, shape), noise_boost)
-    parameters[:3] += variation[0]
+    for _ in range(2):  # each pass is linear in the changes
+        variation = _fit_variation(model, parameters, tile_polynomials(stamps.x, stamps.y, shape), noise_boost)
+        parameters[:3] += variation[0]
     parameters = _add_wing(model, model.fit(parameters), noise_boost)
     g1, g2, size = (tuple(np.round(terms, 5).tolist()) for terms in variation[1:].T)
     psf = _settings(parameters, pixel_scale).replace(variation=PsfVariation(size=size, g1=g1, g2=g2))
@@ -113,8 +113,8 @@ def _fit_variation(model: _Model, parameters: np.ndarray, terms: np.ndarray, noi
     profile = model.profile(parameters)
     slopes = [(model.profile(parameters + 1e-4 * step) - profile) / 1e-4 for step in np.eye(len(parameters))[:3]]
     _, coefficients, covariance = model.project(profile, slopes)
-    changes = coefficients[:, -3:] / coefficients[:, :1]
-    weights = 1 / np.hypot(noise_boost * np.sqrt(covariance[:, -1, -1]) / coefficients[:, 0], 0.003)[:, None]
+    changes = model.local + coefficients[:, -3:] / coefficients[:, :1]
+    weights = 1 / np.hypot(noise_boost * np.sqrt(covariance[:, -1, -1]) / coefficients[:, 0], 0.001)[:, None]
     best, least = np.zeros((1, 3)), math.inf
     for count in (0, 2, 5):
         if count * MIN_STARS_PER_TERM <= len(terms):
@@ -149,5 +149,6 @@ def _jackknife_error(model: _Model, parameters: np.ndarray) -> float:
     jacobian = (model.jacobian * free).reshape(stars, -1, len(parameters))
     curvature = jacobian.swapaxes(1, 2) @ jacobian
     slope = jacobian.swapaxes(1, 2) @ model.residuals(parameters).reshape(stars, -1, 1).clip(-4, 4)
-    steps = np.linalg.pinv(curvature.sum(axis=0) - curvature, hermitian=True) @ (slope - slope.mean(axis=0))
-    return float(np.std([_radius(parameters + step[:, 0]) for step in steps]) * math.sqrt(stars - 1))
+    steps = np.linalg.pinv(curvature.sum(axis=0) - curvature, rcond=1e-6, hermitian=True) @ (slope - slope.mean(axis=0))
+    gradient = [(_radius(parameters + shift) - _radius(parameters - shift)) / 0.02 for shift in 0.01 * np.eye(len(parameters))]
+    return float(np.std(steps[..., 0] @ gradient) * math.sqrt(stars - 1))

@@ -17,7 +17,7 @@ PRECISIONS = (0.003, 0.006, 0.012, 0.024)  # of ln size
 MAX_CANDIDATES = 600
 MIN_SNR = 25
 MIN_RADIUS = 0.7  # pixels; smaller objects are cosmic rays or hot pixels
-LOCUS_WIDTH = 0.012  # least scatter of ln size allowed to stars, beyond their noise
+LOCUS_WIDTH = 0.006  # least scatter of ln size allowed to stars, beyond their noise
 SEED_WIDTH = 0.04
 
 
@@ -90,8 +90,18 @@ def find_stars(
     return rows[members][:MAX_STARS]
 
 
-def _locus(size: np.ndarray, noise: np.ndarray, terms: np.ndarray, precise: np.ndarray) -> np.ndarray:
-    """Start from the smallest clump of precise sizes, and follow it across the tile. May find nothing."""
+def undamaged(stamps: Stamps, radius: float, shape: tuple[int, ...], noise_boost: float) -> Stamps:
+    """Without the stars that are off the locus in this band: the brightest may saturate in one band alone."""
+    stamps, size, noise = recentred(stamps, radius)
+    members = _locus(size, noise * noise_boost, tile_polynomials(stamps.x, stamps.y, shape), np.isfinite(size), contrast=0)
+    return stamps.take(members) if members.any() else stamps
+
+
+def _locus(size: np.ndarray, noise: np.ndarray, terms: np.ndarray, precise: np.ndarray, contrast: float = 2) -> np.ndarray:
+    """Start from the smallest clump of precise sizes, and follow it across the tile.
+
+    Finds nothing unless the locus outnumbers the objects beside it by `contrast`.
+    """
     nothing = np.zeros(len(size), bool)
     clumps = precise & (size >= size[:, None]) & (size < size[:, None] + SEED_WIDTH)
     counts = np.where(precise, clumps.sum(axis=1), 0)
@@ -111,7 +121,7 @@ def _locus(size: np.ndarray, noise: np.ndarray, terms: np.ndarray, precise: np.n
         if members.sum() < MIN_STARS:
             return nothing
     beside = precise & ~members & (np.abs(deviation) < 7.5)
-    return members if members.sum() >= MIN_STARS + 2 * beside.sum() and width < 0.04 else nothing
+    return members if members.sum() >= MIN_STARS + contrast * beside.sum() and width < 0.04 else nothing
 
 
 def _too_few(cause: str) -> DataError:

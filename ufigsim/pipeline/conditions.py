@@ -25,7 +25,7 @@ from ufigsim.streams import random_stream
 log = logging.getLogger(__name__)
 FAR_FROM_MEASURED = 0.1
 STAR_GRID = 8
-STAR_SNR = 400  # typical of the stars from which a PSF size is taken
+STAR_SNR = 1000  # typical of the stars from which a PSF size is taken
 _measured: dict[str, TileMeasurement] = {}
 
 

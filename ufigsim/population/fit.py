@@ -27,6 +27,7 @@ START = {
     "axis_ratio_mean": (0.5, 0.65, 0.15),
     "axis_ratio_concentration": (5.0, 5.0, 0.4),
 }
+LARGE_MISFIT = 3
 LINEAR = ("a_m", "b_m", "a_phi", "alpha", "starburst_slope", "size_intercept", "size_slope", "size_evolution")  # the rest vary in the logarithm
 
 
@@ -43,7 +44,9 @@ def fit_population(comparison: Comparison, population: SchechterPopulation, adva
         return population.replace(parameters=parameters)
 
     def residuals(steps: np.ndarray) -> np.ndarray:
-        return np.concatenate([(comparison.predict(at(steps)) - observed) / tolerance, steps])
+        misfit = (comparison.predict(at(steps)) - observed) / tolerance
+        # The model cannot fit everything; weighting large misfits more keeps any one figure from being far off.
+        return np.concatenate([misfit * np.hypot(1, misfit / LARGE_MISFIT), steps])
 
     def jacobian(steps: np.ndarray) -> np.ndarray:
         here = residuals(steps)

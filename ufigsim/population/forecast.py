@@ -94,8 +94,8 @@ def _solve_luminosity(
     return fainter_by, stretch
 
 
-def rough_census(population: SchechterPopulation, passband: Passband, magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Galaxies per deg² brighter than each magnitude, and the typical r50 at it in arcsec.
+def rough_census(population: SchechterPopulation, passband: Passband, magnitudes: np.ndarray) -> dict[str, np.ndarray]:
+    """`counts` per deg² brighter than each magnitude, their `mean_z`, and the typical `r50` at it in arcsec.
 
     Every galaxy is given the mean spectrum of its type and redshift, so that this takes 0.2 ms.
     """
@@ -103,13 +103,14 @@ def rough_census(population: SchechterPopulation, passband: Passband, magnitudes
     grid, volume = np.linspace(-4, 16, 161), volume_element(redshift) * dz / len(redshift)
     absolute = magnitudes[:, None] - distance_modulus(redshift)
     ratios = flux_ratios(*passband, redshift)
-    brighter, at_limit, log_size = np.zeros((3, len(magnitudes)))
+    brighter, sum_z, at_limit, log_size = np.zeros((4, len(magnitudes)))
     for name in GALAXY_TYPES:
         kind = GalaxyType.of(population, name)
         limit = absolute - k_correction(kind.light_shares(kind.dirichlet_parameters(redshift), np.ones(len(redshift))), ratios)
         fainter_by, density = (limit - kind.m_star(redshift)).clip(-10), kind.phi_star(redshift) * volume
-        brighter += (np.interp(fainter_by, grid, kind.brighter_than(grid)) * density).sum(axis=1)
+        counts = np.interp(fainter_by, grid, kind.brighter_than(grid)) * density
+        brighter, sum_z = brighter + counts.sum(axis=1), sum_z + (counts * redshift).sum(axis=1)
         weight = kind.schechter(fainter_by) * density
         at_limit += weight.sum(axis=1)
         log_size += (weight * kind.mean_log_size(limit, redshift)).sum(axis=1)
-    return brighter, np.exp(log_size / (at_limit + 1e-300))
+    return {"counts": brighter, "mean_z": sum_z / (brighter + 1e-300), "r50": np.exp(log_size / (at_limit + 1e-300))}

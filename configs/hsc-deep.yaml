@@ -1,8 +1,10 @@
 # A patch of the Subaru Hyper Suprime-Cam Deep layer, in five bands, with the default population and prior.
 #
 # The conditions of g, r and i follow the demo's field; those of z and y are representative.
-# For inference, name the real images:
-#   tiles: {images: "patches/{tile}_{band}.fits"}
+# For inference, extend this preset, which then yields to what the real images show. In a copy of it,
+# its values would count as yours.
+#   extends: hsc-deep
+#   survey: {tiles: {images: "patches/{tile}_{band}.fits"}}
 survey:
   pixel_scale: 0.168
   shape: [4200, 4200]

@@ -1,7 +1,9 @@
 # The survey, prior and method of Herbel et al. 2017: 64 Suprime-Cam tiles in COSMOS, in four bands.
 #
-# The depths, gain and unsmoothed seeing are representative. For inference, name the real images:
-#   tiles: {images: "tiles/{tile}_{band}.fits"}
+# The depths, gain and unsmoothed seeing are representative. For inference, extend this preset, which
+# then yields to what the real images show. In a copy of it, its values would count as yours.
+#   extends: subaru-cosmos
+#   survey: {tiles: {images: "tiles/{tile}_{band}.fits"}}
 extends: _herbel2017-prior
 survey:
   pixel_scale: 0.15

@@ -16,3 +16,15 @@ def data():
     if not (SHARED / "data").is_dir():
         pytest.skip("the reference data are absent; set UFIGSIM_SHARED")
     return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """An unbroken local run of 300 draws: its config, its folder, and the tile that it took for real."""
+    from helpers import command
+    from small_run import write_observation
+
+    folder = tmp_path_factory.mktemp("observation")
+    config, tile = write_observation(folder)
+    command("abc-runner", "run", config, "-o", folder / "run", "--draws", 300, "--workers", 2)
+    return config, folder / "run", tile

@@ -17,7 +17,8 @@ CASES = {
     "wings": {"psf": {"model": "double_moffat", "fwhm": 0.6, "beta": 5, "wing_fwhm": 1.5, "wing_beta": 3, "wing_fraction": 0.2, "g1": 0.05}},
     "coadd": {"noise_correlation": [0.2, -0.05], "gain": 100, "saturation": 2000},
     "homogenised": {"homogenize_to": 1.0},
-    "much homogenised": {"homogenize_to": 1.5, "gain": 10},
+    "much homogenised": {"homogenize_to": 1.2},
+    "poor seeing, homogenised": {"psf": {"fwhm": 1.13}, "homogenize_to": 1.4},
 }
 
 
@@ -42,6 +43,11 @@ def test_a_simulated_tile_gives_back_its_conditions(case, tmp_path):
     assert abs(radius) < 0.01
     assert 0 < sky_error < 0.02
     assert 0 < radius_error < 0.01
+
+
+def test_noise_that_smoothing_has_buried_in_galaxies_is_not_guessed(tmp_path):
+    with pytest.raises(ufigsim.DataError, match="give the unsmoothed psf and sky_sigma"):
+        measured_from(config_of((1500, 1500), sky_sigma=0.4, homogenize_to=1.5), tmp_path)
 
 
 def test_correlation_ellipticity_and_variation_are_recovered(tmp_path):

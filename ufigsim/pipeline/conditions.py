@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ufigsim.errors import DataError
+from ufigsim.errors import ConfigError, DataError
 from ufigsim.io.maps import file_version
 from ufigsim.measure.conditions import measure_tile, needs_measuring
 from ufigsim.measure.extraction import extract_columns
+from ufigsim.photometry.filters import load_filter
 from ufigsim.psf import local_psf, star_profile
 from ufigsim.render.detector import Detector
 from ufigsim.render.tile import render_tile
@@ -41,6 +42,11 @@ def measure_conditions(config: Config, tile: int | None = None) -> Config:
 
 def conditions_of(config: Config, tile: int = 0) -> TileConditions:
     """Everything that a simulation of the tile assumes about its observation."""
+    for name, band in config.survey.bands.items():
+        try:
+            load_filter(band.filter)
+        except ConfigError as error:
+            raise ConfigError(f"survey.bands.{name}.filter: {error}") from None
     return tile_conditions(measure_conditions(config, tile).survey, tile)
 
 

@@ -1,0 +1,201 @@
+"""Runs that are killed, resumed, extended, damaged and misused, locally and under MPI."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import BIN, command, error_of
+from small_run import assert_same_draws, write_observation
+
+from abc_runner.store import Store
+
+LAUNCHERS = {
+    "mpich": [BIN / "mpirun", "-n"],
+    "openmpi": [shutil.which("mpirun.openmpi") or "mpirun.openmpi", "--oversubscribe", "--allow-run-as-root", "-n"],
+}
+
+
+@pytest.fixture(params=LAUNCHERS)
+def mpirun(request):
+    if not Path(LAUNCHERS[request.param][0]).exists():
+        pytest.skip(f"{request.param} is not installed")
+    return LAUNCHERS[request.param]
+
+
+def start(config, run, draws, *options, launcher=()):
+    words = [*launcher, BIN / "abc-runner", "run", config, "-o", run, "--draws", draws, *options]
+    return subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True)
+
+
+def stored(run):
+    return len(Store(run).read([])["index"])
+
+
+def wait_until(condition, job=None):
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline and (job is None or job.poll() is None), job and job.communicate(timeout=5)[0]
+        time.sleep(0.05)
+
+
+def processes_of(run):
+    """Launchers put their ranks in sessions of their own, so they are found by their command lines."""
+    listed = subprocess.run(["pgrep", "-f", str(run)], capture_output=True, text=True, check=False)
+    return [int(number) for number in listed.stdout.split()]
+
+
+def test_a_killed_mpi_job_resumes_on_other_ranks_as_if_unbroken(finished, tmp_path, mpirun):
+    config, reference, _ = finished
+    run, rng = tmp_path / "run", np.random.default_rng(len(mpirun))
+    for ranks in (3, 2):
+        before = stored(run)
+        job = start(config, run, 300, launcher=[*mpirun, ranks])
+        wait_until(lambda before=before: stored(run) > before, job)
+        time.sleep(rng.uniform(0, 1))
+        subprocess.run(["pkill", "-KILL", "-f", str(run)], check=True)
+        job.communicate()
+        wait_until(lambda: not processes_of(run))
+    assert stored(run) < 300
+    command("abc-runner", "run", config, "-o", run, launcher=[*mpirun, 4])
+    assert_same_draws(run, reference, 300)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_cleanly_and_a_second_job_is_kept_out(finished, tmp_path, number):
+    config, reference, _ = finished
+    job = start(config, tmp_path, 100_000, "--workers", 1)
+    wait_until(lambda: stored(tmp_path), job)
+    if number == signal.SIGINT:
+        assert "another job is writing" in error_of("abc-runner", "run", config, "-o", tmp_path, "--workers", 1)
+        assert "time left" in command("abc-runner", "status", tmp_path).stdout
+    os.killpg(job.pid, number)
+    output = job.communicate(timeout=60)[0]
+    assert job.returncode == 128 + number
+    assert "to resume, run again: abc-runner run" in output and "Traceback" not in output
+    count = min(stored(tmp_path), 300)
+    np.testing.assert_array_equal(*(Store(run).read(["features"], np.arange(count))["features"] for run in (tmp_path, reference)))
+
+
+def test_sigterm_under_mpi_says_how_to_resume(finished, tmp_path, mpirun):
+    job = start(finished[0], tmp_path / "run", 100_000, launcher=[*mpirun, 2])
+    wait_until(lambda: stored(tmp_path / "run"), job)
+    for process in set(processes_of(tmp_path / "run")) - {job.pid}:  # as a scheduler does
+        os.kill(process, signal.SIGTERM)
+    assert "to resume" in job.communicate(timeout=60)[0]
+    assert job.returncode
+
+
+def test_workers_do_not_outlive_a_killed_coordinator(finished, tmp_path):
+    job = start(finished[0], tmp_path, 100_000, "--workers", 1)
+    wait_until(lambda: stored(tmp_path), job)
+    job.kill()
+    job.communicate(timeout=60)  # returns once every process has let go of the pipe
+
+
+def test_extending_moving_and_repairing_give_the_unbroken_run(finished, tmp_path):
+    config, reference, _ = finished
+    run = tmp_path / "run"
+    command("abc-runner", "run", config, "-o", run, "--draws", 30, "--workers", 1)
+    shard = next((run / "shards").glob("*.npz"))
+    shard.write_bytes(shard.read_bytes()[:-100])
+    assert "is damaged" in error_of("abc-runner", "posterior", run)
+    shutil.copytree(config.parent, tmp_path / "moved", ignore=shutil.ignore_patterns("run"))
+    assert "simulated again" in command("abc-runner", "run", tmp_path / "moved/config.yaml", "-o", run, "--draws", 70).stderr
+    assert_same_draws(run, reference, 70)
+    assert "70 of 70" in command("abc-runner", "run", config, "-o", run, "--draws", 10).stdout
+
+
+def test_a_full_disk_leaves_a_run_that_resumes(finished, tmp_path):
+    config, reference, _ = finished
+    command("abc-runner", "run", config, "-o", tmp_path, "--draws", 5, "--workers", 1)
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    message = error_of("abc-runner", "run", config, "-o", tmp_path, "--draws", 45, preexec_fn=limit_file_size)
+    assert "shards" in message and "free some space" in message
+    command("abc-runner", "run", config, "-o", tmp_path)
+    assert_same_draws(tmp_path, reference, 45)
+
+
+def test_a_changed_model_or_changed_data_are_refused_by_name(finished, tmp_path):
+    shutil.copytree(finished[0].parent, tmp_path, dirs_exist_ok=True)
+    arguments = ["abc-runner", "run", tmp_path / "config.yaml", "-o", tmp_path / "run", "--workers", 1]
+    assert "samples.deep.min_snr was 15.0, is now 20.0" in error_of(*arguments, "--set", "samples.deep.min_snr=20")
+    with (tmp_path / "spectra.csv").open("a") as file:
+        file.write("0.5,22\n")
+    message = error_of(*arguments, "--seed", 2)
+    assert "seed was 1, is now 2" in message and "spectra.csv) has other content" in message
+    assert_same_draws(tmp_path / "run", finished[1], 300)
+
+
+def test_a_run_from_another_simulator_opens_but_is_not_extended(finished, tmp_path):
+    run = shutil.copytree(finished[1], tmp_path / "run")
+    manifest = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(manifest | {"simulator_version": "0.0"}))
+    assert "300 of 300" in command("abc-runner", "status", run).stdout
+    assert "simulator_version was 0.0" in error_of("abc-runner", "run", finished[0], "-o", run, "--draws", 301)
+    (run / "run.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    assert "from a later ufigsim" in error_of("abc-runner", "status", run)
+
+
+def test_extreme_draws_are_recorded_with_their_reason(tmp_path):
+    priors = {"blue_b_phi": {"log_uniform": [1e-9, 10]}, "red_b_phi": 1e-9, "blue_size_intercept": {"uniform": [0, 6]}}
+    config, _ = write_observation(tmp_path, priors=priors, screen=False, spectroscopy=[])
+    printed = command("abc-runner", "run", config, "-o", tmp_path / "run", "--draws", 50).stdout
+    assert "too many galaxies" in printed and "empty sample" in printed
+    nothing = command("abc-runner", "run", config, "-o", tmp_path / "none", "--draws", 4, "--set", "abc.priors.blue_b_phi=10").stdout
+    assert "nothing fits" in nothing
+    assert "nothing fits" in error_of("abc-runner", "posterior", tmp_path / "none")
+
+
+def test_an_error_on_one_rank_ends_the_job(finished, tmp_path, mpirun):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os\n"
+        "if '2' in (os.environ.get('PMI_RANK'), os.environ.get('OMPI_COMM_WORLD_RANK')):\n"
+        "    from abc_runner.simulator import Simulator\n"
+        "    Simulator.simulate = lambda self, index: 1 / 0\n"
+    )
+    arguments = ["run", finished[0], "-o", tmp_path / "run", "--draws", 100_000]
+    result = command("abc-runner", *arguments, launcher=[*mpirun, 3], status=None, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert result.returncode and "ZeroDivisionError" in result.stderr
+
+
+def test_copies_that_each_think_themselves_alone_are_stopped(finished, tmp_path):
+    if not Path(LAUNCHERS["mpich"][0]).exists():
+        pytest.skip("mpich is not installed")
+    message = error_of("abc-runner", "run", finished[0], "-o", tmp_path / "run", env=os.environ | {"SLURM_STEP_NUM_TASKS": "4"})
+    assert "4 copies were launched, but this one is rank 0 of 1" in message
+    assert not (tmp_path / "run").exists()
+
+
+def test_ranks_share_a_cold_cache_and_local_runs_need_no_mpi(finished, tmp_path):
+    if not Path(LAUNCHERS["mpich"][0]).exists():
+        pytest.skip("mpich is not installed")
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    command("abc-runner", "run", finished[0], "-o", tmp_path / "run", "--draws", 10, launcher=[*LAUNCHERS["mpich"], 4], env=cold)
+    command("abc-runner", "run", finished[0], "-o", tmp_path / "run", "--draws", 20, env=cold | {"MPI4PY_LIBMPI": "none", "SLURM_NTASKS": "8"})
+    assert_same_draws(tmp_path / "run", finished[1], 20)
+
+
+def test_a_dry_run_predicts_the_cost_and_stores_nothing(finished, tmp_path):
+    printed = command("abc-runner", "run", finished[0], "-o", "run", "--draws", 300, "--dry-run", cwd=tmp_path).stdout
+    figures = {line.split(":")[0]: float(line.split(": ")[1].split()[0]) for line in printed.splitlines()[1:4]}
+    assert figures["disk"] == pytest.approx(sum(path.stat().st_size for path in (finished[1] / "shards").iterdir()) / 1e6, rel=0.3)
+    assert figures["core-hours"] > 0 and 0.1 < figures["memory per rank"] < 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_start_that_failed_on_its_input_can_be_corrected(finished, tmp_path):
+    arguments = ["abc-runner", "run", finished[0], "-o", tmp_path, "--draws", 3, "--workers", 1]
+    assert "unknown column 'zz'" in error_of(*arguments, "--set", "abc.spectroscopy.0.redshift=zz")
+    command(*arguments)
+    assert_same_draws(tmp_path, finished[1], 3)
+    assert "has no real images" in error_of("abc-runner", "run", "subaru-cosmos", "-o", tmp_path / "other")

@@ -12,7 +12,9 @@ from ufigsim import Application, ConfigArgument, SetOption
 
 app = Application("abc-runner", "Infer redshift distributions from real images, by simulating them.")
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run.")]
-WorkersOption = Annotated[int | None, typer.Option(min=1, max=4096, help="Processes of a local run. Default: all cores.")]
+WorkersOption = Annotated[
+    int | None, typer.Option(min=1, max=4096, help="Processes of a local run. Default: all cores.")
+]
 DataOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Folder of the tables; by default the YAML's.")]
 
 
@@ -20,10 +22,14 @@ DataOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Folder of 
 def run(
     config: ConfigArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="Folder of the run.")],
-    draws: Annotated[int | None, typer.Option(min=1, max=100_000_000, help="In the whole run. Default: abc.draws.")] = None,
+    draws: Annotated[
+        int | None, typer.Option(min=1, max=100_000_000, help="In the whole run. Default: abc.draws.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 1, or that of the run being resumed.")] = None,
     workers: WorkersOption = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Time a few draws, print the run's cost, and store nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Time a few draws, print the run's cost, and store nothing.")
+    ] = False,
     overrides: SetOption = None,
 ) -> None:
     """Simulate draws, alone or under mpirun. Run it again to resume or extend."""
@@ -63,11 +69,17 @@ def status(folder: RunArgument) -> None:
 @app.command()
 def posterior(
     folder: RunArgument,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Default: RUN/posterior.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Default: RUN/posterior.")
+    ] = None,
     workers: WorkersOption = None,
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="A.B=VALUE", help="Change `samples`, which simulates the accepted draws again, or abc.accept."),
+        typer.Option(
+            "--set",
+            metavar="A.B=VALUE",
+            help="Change `samples`, which simulates the accepted draws again, or abc.accept.",
+        ),
     ] = None,
 ) -> None:
     """Write the n(z) posterior: summary.json, nz.fits for CosmoSIS, nz.sacc and report.html."""
@@ -96,7 +108,9 @@ def compare(
     folder: RunArgument,
     other: Annotated[Path, typer.Argument(help="Another run, or a photo-z catalogue with columns of RA and Dec.")],
     redshift: Annotated[str, typer.Option(help="The catalogue's column of redshifts.")] = "redshift",
-    magnitude: Annotated[str | None, typer.Option(help="Its column of magnitudes, which must then agree to within 1.")] = None,
+    magnitude: Annotated[
+        str | None, typer.Option(help="Its column of magnitudes, which must then agree to within 1.")
+    ] = None,
     ra: Annotated[str, typer.Option(help="Its column of RA, in degrees.")] = "ra",
     dec: Annotated[str, typer.Option(help="Its column of Dec.")] = "dec",
 ) -> None:

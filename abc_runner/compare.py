@@ -47,9 +47,19 @@ def write_comparison(run: Path, other: Path, columns: PhotozColumns) -> str:
     for axes, group in zip(panels[:, 0], shared, strict=True):
         label, one, two = group.label, ours[group], theirs[group]
         tension = (one.mean_z - two.mean_z) / np.hypot(one.mean_z_std, two.mean_z_std)
-        results[label] = {"mean_z": one.mean_z, "mean_z_std": one.mean_z_std, "other_mean_z": two.mean_z, "other_mean_z_std": two.mean_z_std, "sigmas": tension, **two.details}
+        results[label] = {
+            "mean_z": one.mean_z,
+            "mean_z_std": one.mean_z_std,
+            "other_mean_z": two.mean_z,
+            "other_mean_z_std": two.mean_z_std,
+            "sigmas": tension,
+            **two.details,
+        }
         matched = f", {two.details['matched']} of {two.details['objects']} objects matched" if two.details else ""
-        lines.append(f"{label}: {one.mean_z:.3f} +- {one.mean_z_std:.3f} against {two.mean_z:.3f} +- {two.mean_z_std:.3f} ({tension:+.1f} sigma{matched})")
+        lines.append(
+            f"{label}: {one.mean_z:.3f} +- {one.mean_z_std:.3f} "
+            f"against {two.mean_z:.3f} +- {two.mean_z_std:.3f} ({tension:+.1f} sigma{matched})"
+        )
         curves = posterior.nz[:, posterior.groups.index(group), 0] / np.diff(one.edges)
         band(axes, (one.edges[1:] + one.edges[:-1]) / 2, curves, POSTERIOR, "this run")
         axes.stairs(two.nz / np.diff(two.edges), two.edges, color="black", label="the other")
@@ -64,14 +74,20 @@ def write_comparison(run: Path, other: Path, columns: PhotozColumns) -> str:
 def _of_run(posterior: Posterior) -> dict[Group, Estimate]:
     return {
         group: Estimate(float(means.mean()), float(means.std(ddof=1)), posterior.edges, curves.mean(axis=0), {})
-        for group, means, curves in zip(posterior.groups, posterior.mean_z[..., 0].T, posterior.nz[:, :, 0].swapaxes(0, 1), strict=True)
+        for group, means, curves in zip(
+            posterior.groups, posterior.mean_z[..., 0].T, posterior.nz[:, :, 0].swapaxes(0, 1), strict=True
+        )
     }
 
 
 def _of_photoz(posterior: Posterior, path: Path, names: PhotozColumns) -> dict[Group, Estimate]:
     """Each real object takes the redshift of the nearest catalogue galaxy that agrees in magnitude."""
     table = read_columns(path, [name for name in names if name])
-    usable = np.isfinite(table[names.ra] + table[names.dec]) & ~is_placeholder(table[names.redshift]) & (table[names.redshift] > 0)
+    usable = (
+        np.isfinite(table[names.ra] + table[names.dec])
+        & ~is_placeholder(table[names.redshift])
+        & (table[names.redshift] > 0)
+    )
     table = {name: np.append(values[usable], np.nan) for name, values in table.items()}  # the tree's index for "none"
     tree = KDTree(unit_vectors(table[names.ra][:-1], table[names.dec][:-1]))
     config = measured_config(posterior.run)
@@ -79,11 +95,21 @@ def _of_photoz(posterior: Posterior, path: Path, names: PhotozColumns) -> dict[G
     found: dict[Group, list[np.ndarray]] = {group: [] for group in posterior.groups}
     for number in posterior.pool.tiles:
         catalog = stored_catalog(posterior.run, number)
-        near = tree.query(unit_vectors(catalog["ra"], catalog["dec"]), 3, distance_upper_bound=np.radians(MAX_SEPARATION / 3600))[1]
+        near = tree.query(
+            unit_vectors(catalog["ra"], catalog["dec"]), 3, distance_upper_bound=np.radians(MAX_SEPARATION / 3600)
+        )[1]
         agrees = near < tree.n
         if names.magnitude:
-            agrees &= np.abs(table[names.magnitude][near] - np.asarray(catalog[f"mag_auto_{config.survey.detection_band}"])[:, None]) < MAX_MAGNITUDE_DIFFERENCE
-        redshift = np.where(agrees.any(axis=1), table[names.redshift][near[np.arange(len(near)), agrees.argmax(axis=1)]], np.nan)
+            agrees &= (
+                np.abs(
+                    table[names.magnitude][near]
+                    - np.asarray(catalog[f"mag_auto_{config.survey.detection_band}"])[:, None]
+                )
+                < MAX_MAGNITUDE_DIFFERENCE
+            )
+        redshift = np.where(
+            agrees.any(axis=1), table[names.redshift][near[np.arange(len(near)), agrees.argmax(axis=1)]], np.nan
+        )
         objects = sample_objects(catalog, config, number, footprint)
         for group, parts in found.items():
             selection = objects[group.sample].selection
@@ -95,9 +121,16 @@ def _of_photoz(posterior: Posterior, path: Path, names: PhotozColumns) -> dict[G
         if len(redshift) > 1:
             mean = np.average(redshift, weights=weight)
             # The posterior is for these same galaxies, so only the unmatched ones leave shot noise.
-            error = np.sqrt(np.sum((weight * (redshift - mean)) ** 2) * (1 - len(redshift) / everyone.shape[1])) / weight.sum()
+            error = (
+                np.sqrt(np.sum((weight * (redshift - mean)) ** 2) * (1 - len(redshift) / everyone.shape[1]))
+                / weight.sum()
+            )
             nz = normalized(np.histogram(redshift, posterior.edges, weights=weight)[0])
-            estimates[group] = Estimate(float(mean), float(error), posterior.edges, nz, {"matched": len(redshift), "objects": everyone.shape[1]})
+            estimates[group] = Estimate(
+                float(mean), float(error), posterior.edges, nz, {"matched": len(redshift), "objects": everyone.shape[1]}
+            )
     if not estimates:
-        raise DataError(f"no galaxy of {path} lies within {MAX_SEPARATION} arcsec of a real object; the images need a true WCS")
+        raise DataError(
+            f"no galaxy of {path} lies within {MAX_SEPARATION} arcsec of a real object; the images need a true WCS"
+        )
     return estimates

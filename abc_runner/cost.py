@@ -28,7 +28,12 @@ def estimate_cost(config: Config, workers: Workers, draws: int | None) -> str:
     settings, tiles = abc_settings(config), config.survey.tiles
     draws = draws or settings.draws
     few = tiles[:: max(len(tiles) // TIMED_TILES, 1)][:TIMED_TILES]
-    trial = config.model_copy(update={"survey": config.survey.model_copy(update={"tiles": few}), "abc": config.abc | {"rounds": {"narrowing": 0}}})
+    trial = config.model_copy(
+        update={
+            "survey": config.survey.model_copy(update={"tiles": few}),
+            "abc": config.abc | {"rounds": {"narrowing": 0}},
+        }
+    )
     # In the working directory, which the ranks on other nodes can see too.
     with tempfile.TemporaryDirectory(prefix=".abc-dry-run-", dir=Path.cwd()) as name:
         folder, rows = Path(name), []
@@ -57,7 +62,9 @@ def estimate_cost(config: Config, workers: Workers, draws: int | None) -> str:
 def _timed_draw(folder: Path, index: int) -> dict:
     _warm_up(folder)
     row = simulate_draw(folder, "dry run", index)
-    return row | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)}
+    return row | {
+        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    }
 
 
 @functools.cache

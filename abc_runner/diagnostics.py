@@ -38,8 +38,10 @@ def goodness_of_fit(features: np.ndarray, observed: np.ndarray, topics: np.ndarr
             mean = simulated[~held].mean(axis=0)
             covariance = (simulated[~held] - mean).T @ (simulated[~held] - mean) / np.sum(~held)
             offsets = np.vstack([real, simulated[held]]) - mean
-            distances = np.sum(offsets * np.linalg.solve(covariance + SHRINKAGE * np.eye(len(mean)), offsets.T).T, axis=1)
-            as_unusual += np.count_nonzero(distances[1:] >= distances[0])
+            distances = np.sum(
+                offsets * np.linalg.solve(covariance + SHRINKAGE * np.eye(len(mean)), offsets.T).T, axis=1
+            )
+            as_unusual += int(np.sum(distances[1:] >= distances[0]))
         found[topic] = (as_unusual + 1) / (len(simulated) + 1)
     return found
 
@@ -50,22 +52,38 @@ def fit_of(posterior: Posterior) -> dict[str, float]:
     if posterior.settings.method == "rejection":
         run = posterior.source
         pool = near_data(run, pools_of(run, posterior.settings, len(posterior.config.survey.tiles))[0])
-        features, observed = Store(run).read(["features"], pool.indices)["features"], Observation.of(run).features(pool.tiles)
+        features, observed = (
+            Store(run).read(["features"], pool.indices)["features"],
+            Observation.of(run).features(pool.tiles),
+        )
     return goodness_of_fit(features, observed, Observation.of(run).arrays["topics"])
 
 
 def warnings_for(posterior: Posterior, fit: dict[str, float]) -> Iterator[str]:
     """Reasons not to trust the result, the gravest first."""
     if poor := [f"{topic} (p = {value:.2g})" for topic, value in fit.items() if value <= BAD_FIT]:
-        yield f"The real data do not lie among the simulations, in: {', '.join(poor)}. The model does not fit, and the error bars are not to be trusted."
+        yield (
+            f"The real data do not lie among the simulations, in: {', '.join(poor)}. "
+            "The model does not fit, and the error bars are not to be trusted."
+        )
     level = ndtr(posterior.latent)
     for side, share in (("lower", np.mean(level < EDGE, axis=0)), ("upper", np.mean(level > 1 - EDGE, axis=0))):
-        if pressed := [label for label, value in zip(posterior.prior.labels, share, strict=True) if value > PRESSING and len(level) > 10]:
+        if pressed := [
+            label
+            for label, value in zip(posterior.prior.labels, share, strict=True)
+            if value > PRESSING and len(level) > 10
+        ]:
             yield f"The posterior presses on the {side} edge of the prior of {', '.join(pressed)}. Widen it."
     if (tiles := len(posterior.pool.tiles)) < len(posterior.config.survey.tiles):
-        yield f"The run has not got far enough in its last round: this n(z) rests on {tiles} of {len(posterior.config.survey.tiles)} tiles. Extend it with --draws."
+        yield (
+            f"This n(z) rests on {tiles} of {len(posterior.config.survey.tiles)} tiles, "
+            "since the last round has too few draws. Extend the run with --draws."
+        )
     if len(posterior.rows) < FEW_DRAWS:
-        yield f"The posterior rests on only {len(posterior.rows)} draws, too few to judge the fit or the width. Extend the run with --draws."
+        yield (
+            f"The posterior rests on only {len(posterior.rows)} draws, too few to judge the fit or the width. "
+            "Extend the run with --draws."
+        )
 
 
 def error_budget(posterior: Posterior, group: int) -> dict[str, float]:
@@ -102,12 +120,22 @@ def convergence(posterior: Posterior, group: int) -> list[dict[str, float]]:
         if pool.round == posterior.pool.round:
             values, draws = posterior.mean_z[:, group, 0], posterior.draws["index"]
         elif len(pool.indices) >= 20:
-            values, draws = _mean_z_from(posterior, pool._replace(indices=pool.indices[:BUDGET_DRAWS]), group), pool.indices
+            values, draws = (
+                _mean_z_from(posterior, pool._replace(indices=pool.indices[:BUDGET_DRAWS]), group),
+                pool.indices,
+            )
         else:
             continue
         volume = float(np.exp(-store.read(["log_proposal"], pool.indices.max(keepdims=True))["log_proposal"][0]))
         rounds.append(
-            {"round": pool.round + 1, "draws": len(draws), "tiles": len(pool.tiles), "prior_share": volume, "mean_z": float(values.mean()), "mean_z_std": float(values.std(ddof=1))}
+            {
+                "round": pool.round + 1,
+                "draws": len(draws),
+                "tiles": len(pool.tiles),
+                "prior_share": volume,
+                "mean_z": float(values.mean()),
+                "mean_z_std": float(values.std(ddof=1)),
+            }
         )
     return rounds
 

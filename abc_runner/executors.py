@@ -18,7 +18,13 @@ from ufigsim import ConfigError, UfigsimError, describe, log_warnings
 # SLURM_NTASKS proves nothing: a serial command in a batch script sees it too.
 MPIRUN_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
 LAUNCHER_SIZES = (*MPIRUN_SIZES, "SLURM_STEP_NUM_TASKS")
-THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS")
+THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -91,12 +97,19 @@ def _mpi_workers(launched: int) -> Iterator[Workers | None]:
         from mpi4py import MPI
         from mpi4py.futures import MPICommExecutor
     except (ImportError, RuntimeError) as error:
-        raise ConfigError(f"mpi4py found no MPI library ({describe(error)[:200]}); load your MPI module, or pip install 'ufigsim[mpich]'") from None
-    world, library = MPI.COMM_WORLD, " ".join(MPI.Get_library_version().replace("\0", "").splitlines()[0].split(",")[0].split())
+        raise ConfigError(
+            f"mpi4py found no MPI library ({describe(error)[:200]}); "
+            "load your MPI module, or pip install 'ufigsim[mpich]'"
+        ) from None
+    world, library = (
+        MPI.COMM_WORLD,
+        " ".join(MPI.Get_library_version().replace("\0", "").splitlines()[0].split(",")[0].split()),
+    )
     if world.size != launched:
         raise ConfigError(
-            f"{launched} copies were launched, but this one is rank {world.rank} of {world.size}: the launcher does not "
-            f"belong to the library that mpi4py loaded ({library}). Use that library's mpirun, or srun's --mpi option"
+            f"{launched} copies were launched, but this one is rank {world.rank} of {world.size}: "
+            f"the launcher does not belong to the library that mpi4py loaded ({library}). "
+            "Use that library's mpirun, or srun's --mpi option"
         )
     if world.rank:
         _leave_signals_to_coordinator()
@@ -105,7 +118,9 @@ def _mpi_workers(launched: int) -> Iterator[Workers | None]:
             yield executor and Workers(executor, world.size - 1, f"{world.size - 1} MPI worker(s), {library}")
         except BaseException as error:  # leaving the executor would first run its whole queue
             if isinstance(error, Stopped | UfigsimError | OSError):
-                print(f"{'' if isinstance(error, Stopped) else 'error: '}{describe(error)}", file=sys.stderr, flush=True)
+                print(
+                    f"{'' if isinstance(error, Stopped) else 'error: '}{describe(error)}", file=sys.stderr, flush=True
+                )
             else:
                 traceback.print_exc()
             time.sleep(0.2)  # for the launcher to pass the message on

@@ -11,7 +11,6 @@ from abc_runner.distances import thinned
 from abc_runner.files import write_json
 from abc_runner.posterior import Posterior
 from abc_runner.report import write_report
-
 from abc_runner.summary import MAIN_SAMPLE, headline, summarize
 
 REALISATIONS = 100
@@ -42,12 +41,16 @@ def write_posterior(posterior: Posterior, folder: Path) -> str:
     write_json(folder / "summary.json", summary)
     for name, kind in (("nz.fits", 0), ("nz_cosmic.fits", 1)):
         write_cosmosis(posterior, summary, kind, folder / name)
-    ini = COSMOSIS_INI.format(path=str((folder / "nz.fits").absolute()).replace("%", "%%"), count=min(len(posterior.nz), REALISATIONS))
+    ini = COSMOSIS_INI.format(
+        path=str((folder / "nz.fits").absolute()).replace("%", "%%"), count=min(len(posterior.nz), REALISATIONS)
+    )
     (folder / "cosmosis.ini").write_text(ini, encoding="utf-8")
     write_sacc(posterior, folder / "nz.sacc")
     Table(posterior.parameters() or {"draw": posterior.rows}).write(folder / "parameters.csv", overwrite=True)
     write_report(posterior, summary, folder)
-    return "\n".join([*headline(summary), f"report: {folder / 'report.html'}", f"n(z): {folder / 'nz.png'}, {folder / 'nz.fits'}"])
+    return "\n".join(
+        [*headline(summary), f"report: {folder / 'report.html'}", f"n(z): {folder / 'nz.png'}, {folder / 'nz.fits'}"]
+    )
 
 
 def data_set(sample: str) -> str:
@@ -56,7 +59,7 @@ def data_set(sample: str) -> str:
 
 
 def write_cosmosis(posterior: Posterior, summary: dict[str, Any], kind: int, path: Path) -> None:
-    """For each sample, the mean n(z) of its bins and some realisations. `kind` is 0 for the field's own, 1 for the cosmic."""
+    """Each sample's mean n(z) by bin, and realisations. `kind` is 0 for the field's own, 1 for the cosmic."""
     low, high = posterior.edges[:-1], posterior.edges[1:]
 
     def extension(name: str, curves: np.ndarray) -> fits.BinTableHDU:
@@ -70,9 +73,15 @@ def write_cosmosis(posterior: Posterior, summary: dict[str, Any], kind: int, pat
         curves = posterior.nz[:, posterior.bins_of(sample), kind]
         means.append(extension(f"nz_{data_set(sample)}", curves.mean(axis=0)))
         for number, entry in enumerate(summary["samples"][sample].get("bins", [summary["samples"][sample]])):
-            means[-1].header[f"NGAL_{number + 1}"] = entry["real_objects"] / summary["area_deg2"] / 3600, "per arcmin2"
+            means[-1].header[f"NGAL_{number + 1}"] = (
+                entry["real_objects"] / summary["area_deg2"] / 3600,
+                "per arcmin2",
+            )
         whole = curves[curves.sum(axis=-1).all(axis=-1)]
-        realisations += [extension(f"nz_{data_set(sample)}_realisation_{number}", one) for number, one in enumerate(thinned(whole, REALISATIONS))]
+        realisations += [
+            extension(f"nz_{data_set(sample)}_realisation_{number}", one)
+            for number, one in enumerate(thinned(whole, REALISATIONS))
+        ]
     fits.HDUList([fits.PrimaryHDU(), *means, *realisations]).writeto(path, overwrite=True)
 
 
@@ -85,7 +94,13 @@ def write_sacc(posterior: Posterior, path: Path) -> None:
         bins = posterior.bins_of(sample)
         names = [f"{data_set(sample)}_{number}" for number in range(len(bins))]
         for name, position in zip(names, bins, strict=True):
-            data.add_tracer("NZ", name, centres, posterior.nz[:, position, 0].mean(axis=0) / np.diff(posterior.edges), quantity="galaxy_shear")
+            data.add_tracer(
+                "NZ",
+                name,
+                centres,
+                posterior.nz[:, position, 0].mean(axis=0) / np.diff(posterior.edges),
+                quantity="galaxy_shear",
+            )
         covariance = np.atleast_2d(np.cov(posterior.mean_z[:, bins, 0].T)) + 1e-12 * np.eye(len(bins))
         shifts = sacc.NZShiftUncertainty(data_set(sample), names, np.zeros(len(bins)), np.linalg.cholesky(covariance))
         data.add_tracer_uncertainty_object(shifts)

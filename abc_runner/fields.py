@@ -29,11 +29,17 @@ class Footprint:
         self.pairs = KDTree(unit_vectors(*centers.T)).query_pairs(reach, output_type="ndarray")
         graph = coo_array((np.ones(len(self.pairs)), self.pairs.T), shape=(len(tiles), len(tiles)))
         components = connected_components(graph, directed=False)[1]
-        self.fields = [tile.field or f"field {component}" for tile, component in zip(config.survey.tiles, components, strict=True)]
+        self.fields = [
+            tile.field or f"field {component}" for tile, component in zip(config.survey.tiles, components, strict=True)
+        ]
 
     def earlier_neighbours(self, number: int) -> list[int]:
         """Tiles with no WCS have only nominal positions, and are taken not to overlap."""
-        return [int(first) for first in self.pairs[self.pairs[:, 1] == number, 0] if self.has_wcs[first] and self.has_wcs[number]]
+        return [
+            int(first)
+            for first in self.pairs[self.pairs[:, 1] == number, 0]
+            if self.has_wcs[first] and self.has_wcs[number]
+        ]
 
     def owns(self, number: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Which positions on a tile no earlier tile covers."""
@@ -41,7 +47,13 @@ class Footprint:
         for other in self.earlier_neighbours(number) if len(x) else ():
             here, there = (tile_wcs(conditions_of(self.config, tile)) for tile in (number, other))
             at = there.all_world2pix(*here.all_pix2world(x, y, 0), 0, quiet=True)
-            owned &= ~np.all([np.abs(axis + 0.5 - side / 2) < side / 2 for axis, side in zip(at, self.shapes[other][::-1], strict=True)], axis=0)
+            owned &= ~np.all(
+                [
+                    np.abs(axis + 0.5 - side / 2) < side / 2
+                    for axis, side in zip(at, self.shapes[other][::-1], strict=True)
+                ],
+                axis=0,
+            )
         return owned
 
     def own_share(self, number: int) -> float:
@@ -51,4 +63,6 @@ class Footprint:
         # A golden-ratio lattice resolves narrow strips better than a square one.
         steps = np.arange(GRID**2) + 0.5
         rows, columns = self.shapes[number]
-        return float(self.owns(number, steps / GRID**2 * columns - 0.5, steps * 0.6180339887498949 % 1 * rows - 0.5).mean())
+        return float(
+            self.owns(number, steps / GRID**2 * columns - 0.5, steps * 0.6180339887498949 % 1 * rows - 0.5).mean()
+        )

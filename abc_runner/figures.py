@@ -52,14 +52,24 @@ def redshift_figure(posterior: Posterior, prior: Rows) -> Figure:
             if "nz" in prior and len(bins) == 1:
                 band(axes, centres, normalized(prior["nz"][:, bins[0], kind]) / width, PRIOR, "prior, 90%")
             for number, position in enumerate(bins):
-                curves, means, color = posterior.nz[:, position, kind] / width, posterior.mean_z[:, position, kind], f"C{number % 10}"
+                curves, means, color = (
+                    posterior.nz[:, position, kind] / width,
+                    posterior.mean_z[:, position, kind],
+                    f"C{number % 10}",
+                )
                 axes.plot(centres, thinned(curves, 12 // len(bins) + 1).T, color=color, linewidth=0.4, alpha=0.5)
                 band(axes, centres, curves, color, f"mean z = {means.mean():.3f} ± {means.std(ddof=1):.3f}")
                 axes.plot(centres, curves.mean(axis=0), color=color, linewidth=2)
                 axes.axvline(means.mean(), color=color, linestyle=":")
             reach = np.searchsorted(np.cumsum(posterior.nz[:, bins, kind].mean(axis=(0, 1))), 0.99)
             top = 1.3 * np.quantile(posterior.nz[:, bins, kind] / width, 0.95, axis=0).max()
-            axes.set(title=f"{sample}: {title}", xlabel="redshift", ylabel="n(z)", xlim=(0, posterior.edges[reach + 1]), ylim=(0, top))
+            axes.set(
+                title=f"{sample}: {title}",
+                xlabel="redshift",
+                ylabel="n(z)",
+                xlim=(0, posterior.edges[reach + 1]),
+                ylim=(0, top),
+            )
             axes.legend()
     return figure
 
@@ -81,7 +91,10 @@ def data_figure(posterior: Posterior, prior: Rows) -> Figure:
             band(axes, x, draws["histograms"][best, row, column] * real.area, POSTERIOR, "best simulations")
             counts = real.histograms[row, column]
             axes.errorbar(x, counts, np.sqrt(counts), fmt=".", color=DATA, label="data")
-            axes.set(xlabel="flux_radius (pixels)" if name == "size" else name, ylabel=f"objects in {sample}" if not column else "")
+            axes.set(
+                xlabel="flux_radius (pixels)" if name == "size" else name,
+                ylabel=f"objects in {sample}" if not column else "",
+            )
     for axes in free:
         axes.set_axis_off()
     panels[0, 0].legend()
@@ -99,7 +112,15 @@ def planes_figure(posterior: Posterior) -> Figure:
     figure, panels = new_figure(len(pairs), 2, 9)
     for row, (x, y), *counts in zip(panels, pairs, real.planes, simulated, strict=True):
         for axes, values, title in zip(row, counts, ("data", "mean of the best simulations"), strict=True):
-            image = axes.imshow(values.T, origin="lower", aspect="auto", extent=(*edges[x][[0, -1]], *edges[y][[0, -1]]), vmin=0, vmax=np.max(counts), cmap="Blues")
+            image = axes.imshow(
+                values.T,
+                origin="lower",
+                aspect="auto",
+                extent=(*edges[x][[0, -1]], *edges[y][[0, -1]]),
+                vmin=0,
+                vmax=np.max(counts),
+                cmap="Blues",
+            )
             axes.set(title=title, xlabel=names[x], ylabel="ln flux_radius" if names[y] == "size" else names[y])
         figure.colorbar(image, ax=row, label=f"objects in {sample}")
     return figure
@@ -108,12 +129,26 @@ def planes_figure(posterior: Posterior) -> Figure:
 def luminosity_figure(posterior: Posterior, prior: Rows) -> Figure:
     redshifts, magnitudes = (0.3, 0.9), np.linspace(-24, -16, 60)
     figure, panels = new_figure(1, len(GALAXY_TYPES) * len(redshifts), 12, 3)
-    for latents, color, label in ((prior.get("latent", []), PRIOR, "prior"), (posterior.latent, POSTERIOR, "posterior")):
-        populations = [population_of(posterior.prior.config_for(posterior.prior.values(latent))) for latent in thinned(latents, SHOWN)]
-        for axes, (name, redshift) in zip(panels[0], ((name, z) for name in GALAXY_TYPES for z in redshifts), strict=True):
+    for latents, color, label in (
+        (prior.get("latent", []), PRIOR, "prior"),
+        (posterior.latent, POSTERIOR, "posterior"),
+    ):
+        populations = [
+            population_of(posterior.prior.config_for(posterior.prior.values(latent)))
+            for latent in thinned(latents, SHOWN)
+        ]
+        for axes, (name, redshift) in zip(
+            panels[0], ((name, z) for name in GALAXY_TYPES for z in redshifts), strict=True
+        ):
             kinds, at = [GalaxyType.of(population, name) for population in populations], np.array(redshift)
             if kinds:
-                band(axes, magnitudes, np.array([kind.phi_star(at) * kind.schechter(magnitudes - kind.m_star(at)) for kind in kinds]), color, label)
+                band(
+                    axes,
+                    magnitudes,
+                    np.array([kind.phi_star(at) * kind.schechter(magnitudes - kind.m_star(at)) for kind in kinds]),
+                    color,
+                    label,
+                )
             axes.set(title=f"{name}, z = {redshift}", xlabel="M_B", yscale="log", ylim=(1e-6, 0.1))
     panels[0, 0].set_ylabel("galaxies per Mpc³ and magnitude")
     panels[0, 0].legend()
@@ -126,12 +161,25 @@ def corner_figure(posterior: Posterior, group: int) -> Figure | None:
 
     parameters, spread = posterior.parameters(), posterior.latent.std(axis=0)
     labels = [posterior.prior.labels[position] for position in np.argsort(spread)]
-    names = [label for label in dict.fromkeys(labels) if label in PARAMETERS and np.ptp(parameters[label]) > 0][:CORNER_PARAMETERS]
+    names = [label for label in dict.fromkeys(labels) if label in PARAMETERS and np.ptp(parameters[label]) > 0][
+        :CORNER_PARAMETERS
+    ]
     if not names or len(posterior.rows) < 20:
         return None
     values = np.column_stack([posterior.mean_z[:, group, 0], *(parameters[name] for name in names)])
     figure = Figure(figsize=(1.6 * values.shape[1] + 1,) * 2, dpi=90)
-    corner.corner(values, labels=["mean z", *names], fig=figure, bins=14, smooth=1, color=POSTERIOR, levels=(0.68, 0.95), plot_density=False, quiet=True, label_kwargs={"fontsize": 9})
+    corner.corner(
+        values,
+        labels=["mean z", *names],
+        fig=figure,
+        bins=14,
+        smooth=1,
+        color=POSTERIOR,
+        levels=(0.68, 0.95),
+        plot_density=False,
+        quiet=True,
+        label_kwargs={"fontsize": 9},
+    )
     return figure
 
 

@@ -58,5 +58,14 @@ def read_arrays(path: Path, names: Iterable[str] | None = None) -> dict[str, np.
         try:
             with np.load(stream) as file:
                 return {name: file[name] for name in (file.files if names is None else names)}
-        except (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError, NotImplementedError, RuntimeError, SyntaxError) as error:
+        except (
+            zipfile.BadZipFile,
+            ValueError,
+            KeyError,
+            EOFError,
+            OSError,
+            NotImplementedError,
+            RuntimeError,
+            SyntaxError,
+        ) as error:
             raise DamagedFileError(f"{path} is damaged ({str(error)[:60]})") from None

@@ -28,7 +28,9 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def new_manifest(config: dict[str, Any], entries: Mapping[str, Any], checksums: Mapping[Path, str], seed: int, draws: int) -> Manifest:
+def new_manifest(
+    config: dict[str, Any], entries: Mapping[str, Any], checksums: Mapping[Path, str], seed: int, draws: int
+) -> Manifest:
     """`entries` are the config's by dotted name. Files count by their content, so they may be moved."""
     return {
         "format_version": FORMAT_VERSION,
@@ -57,7 +59,9 @@ def read_manifest(run: Path) -> Manifest:
     if not (isinstance(manifest, dict) and isinstance(manifest.get("format_version"), int)):
         raise DamagedFileError(f"{run / 'run.json'} is damaged: it has no format_version")
     if manifest["format_version"] > FORMAT_VERSION:
-        raise ufigsim.DataError(f"{run} has format {manifest['format_version']}, from a later ufigsim; upgrade to open it")
+        raise ufigsim.DataError(
+            f"{run} has format {manifest['format_version']}, from a later ufigsim; upgrade to open it"
+        )
     return manifest
 
 
@@ -67,15 +71,24 @@ def write_manifest(run: Path, manifest: Manifest) -> None:
 
 def check_same_run(run: Path, stored: Manifest, wanted: Manifest, but: tuple[str, ...] = ()) -> None:
     """Refuse to add draws that would not belong with the stored ones. Entries that start with `but` may differ."""
-    before, now = ({key: manifest[key] for key in ("simulator_version", "seed")} | manifest["identity"] for manifest in (stored, wanted))
+    before, now = (
+        {key: manifest[key] for key in ("simulator_version", "seed")} | manifest["identity"]
+        for manifest in (stored, wanted)
+    )
     differences = []
     for name in before | now:
         if before.get(name) != now.get(name) and not name.startswith(but):
             files = [path for path, digest in wanted["inputs"].items() if now.get(name) == f"sha256:{digest}"]
-            differences.append(f"{name} ({files[0]}) has other content" if files and name in before else f"{name} was {before.get(name, 'not set')}, is now {now.get(name, 'not set')}")
+            differences.append(
+                f"{name} ({files[0]}) has other content"
+                if files and name in before
+                else f"{name} was {before.get(name, 'not set')}, is now {now.get(name, 'not set')}"
+            )
     if differences:
         more = f"; and {len(differences) - 4} more" if len(differences) > 4 else ""
-        raise ufigsim.ConfigError(f"{run} holds another run: {'; '.join(differences[:4])}{more}. Undo that, or write to a new folder")
+        raise ufigsim.ConfigError(
+            f"{run} holds another run: {'; '.join(differences[:4])}{more}. Undo that, or write to a new folder"
+        )
 
 
 @contextlib.contextmanager

@@ -49,7 +49,9 @@ def sample_objects(catalog: Table, config: Config, number: int, footprint: Footp
     """Each sample's objects, real or simulated, less those that an earlier tile also covers."""
     tile = ufigsim.conditions_of(config, number)
     if "z_estimate" not in catalog.colnames:
-        catalog["z_estimate"] = ufigsim.estimate_redshifts({name: np.asarray(column) for name, column in catalog.columns.items()}, tile)
+        catalog["z_estimate"] = ufigsim.estimate_redshifts(
+            {name: np.asarray(column) for name, column in catalog.columns.items()}, tile
+        )
     zero_points, objects = {name: band.zero_point for name, band in tile.bands.items()}, {}
     for name in config.samples:
         selection = ufigsim.select_sample(catalog, config, name)
@@ -79,7 +81,10 @@ def _measure_tile(run: Path, number: int) -> int:
     config = ufigsim.measure_conditions(stored_config(run)[0], number)
     catalog, measured = ufigsim.real_catalog(config, number), config.survey.tile(number).measured
     assert measured is not None
-    write_arrays(tile_path(run, number, ".npz"), {"area": catalog.meta["area"], **{name: np.asarray(catalog[name]) for name in catalog.colnames}})
+    write_arrays(
+        tile_path(run, number, ".npz"),
+        {"area": catalog.meta["area"], **{name: np.asarray(catalog[name]) for name in catalog.colnames}},
+    )
     write_json(tile_path(run, number, ".json"), measured.plain())
     return number
 
@@ -102,7 +107,9 @@ def _summarize(run: Path, settings: AbcSettings, spectra: dict[str, np.ndarray])
         counts.append([group.among(objects[group.sample].selection).sum() for group in groups_of(config)])
     samples = spectroscopic_samples(config, settings, spectra)
     return {
-        **{f"sums/{part}": np.array(values) for part, values in zip(Sums._fields, zip(*sums, strict=True), strict=True)},
+        **{
+            f"sums/{part}": np.array(values) for part, values in zip(Sums._fields, zip(*sums, strict=True), strict=True)
+        },
         **{f"scales/{key}": values for key, values in scales.items()},
         **{f"spectra/{name}": rows for name, rows in spectra.items()},
         "spectroscopic_features": np.concatenate([[], *(sample.observed_features for sample in samples.values())]),
@@ -114,7 +121,9 @@ def _summarize(run: Path, settings: AbcSettings, spectra: dict[str, np.ndarray])
     }
 
 
-def spectroscopic_samples(config: Config, settings: AbcSettings, spectra: dict[str, np.ndarray]) -> dict[str, SpectroscopicSample]:
+def spectroscopic_samples(
+    config: Config, settings: AbcSettings, spectra: dict[str, np.ndarray]
+) -> dict[str, SpectroscopicSample]:
     samples, tile = {}, ufigsim.conditions_of(config, 0)
     for name, sample in spectroscopy_by_name(settings).items():
         band = tile.bands[sample.band or tile.detection_band]
@@ -135,7 +144,9 @@ class Observation(NamedTuple):
         return cls(read_arrays(run / "observed" / "summary.npz"))
 
     def section(self, name: str) -> dict[str, np.ndarray]:
-        return {key.removeprefix(f"{name}/"): values for key, values in self.arrays.items() if key.startswith(f"{name}/")}
+        return {
+            key.removeprefix(f"{name}/"): values for key, values in self.arrays.items() if key.startswith(f"{name}/")
+        }
 
     def sums(self, tiles: list[int]) -> Sums:
         parts = self.section("sums")

@@ -42,14 +42,18 @@ def pools_of(run: Path, settings: AbcSettings, tile_count: int) -> list[Pool]:
         inside = draws["round"] == number
         earlier = draws["round"] < number
         inside[earlier] = read_region(run, number, draws["latent"].shape[1]).contains(draws["latent"][earlier])
-        pools.append(Pool(draws["index"][inside & (draws["status"] == OK) & (draws["tiles"] == len(tiles))], number, tiles))
+        pools.append(
+            Pool(draws["index"][inside & (draws["status"] == OK) & (draws["tiles"] == len(tiles))], number, tiles)
+        )
     return pools
 
 
 def best_pool(pools: list[Pool]) -> Pool:
     enough = min(ENOUGH_DRAWS, max(len(pool.indices) for pool in pools))
     if enough < MIN_DRAWS:
-        raise DataError(f"only {enough} draws have succeeded, and a posterior needs {MIN_DRAWS}; extend the run with --draws")
+        raise DataError(
+            f"only {enough} draws have succeeded, and a posterior needs {MIN_DRAWS}; extend the run with --draws"
+        )
     return next(pool for pool in reversed(pools) if len(pool.indices) >= enough)
 
 

@@ -43,7 +43,9 @@ class Posterior:
     def best_rows(self) -> np.ndarray:
         """The simulations that stand for the posterior in figures. Regression cannot adjust a whole catalogue."""
         count = len(self.draws["index"])
-        return nearest(self.draws["features"], self.observed, count if self.settings.method == "rejection" else max(count // 15, 5))
+        return nearest(
+            self.draws["features"], self.observed, count if self.settings.method == "rejection" else max(count // 15, 5)
+        )
 
     def bins_of(self, sample: str) -> list[int]:
         """Positions in `groups` of a sample's tomographic bins, or of the whole sample if it has none."""
@@ -66,17 +68,34 @@ def posterior_from(run: Path, source: Path, config: Config, settings: AbcSetting
     draws = {name: values[draws["status"] == OK] for name, values in draws.items()}
     if len(draws["index"]) < 2:
         raise DataError("the samples are empty in nearly all accepted draws; loosen their cuts")
-    groups, edges, observed = groups_of(config), redshift_edges(config), Observation.of(run).features(pool.tiles)
+    groups, edges, observed = (groups_of(config), redshift_edges(config), Observation.of(run).features(pool.tiles))
     means = mean_redshifts(draws["tallies"])
     for group, values in zip(groups, means[..., 0].T, strict=True):
         if np.isnan(values).mean() > 0.5:
-            raise DataError(f"bin {(group.bin or 0) + 1} of samples.{group.sample} is empty in most draws; change its edges")
+            raise DataError(
+                f"bin {(group.bin or 0) + 1} of samples.{group.sample} is empty in most draws; change its edges"
+            )
     if settings.method == "rejection":
         rows, latent = np.arange(len(means)), draws["latent"]
         mean_z, nz = filled(means), normalized(draws["nz"])
     else:
         rows, mean_z, nz, latent = _adjusted(draws, means, observed, edges)
-    return Posterior(run, source, config, settings, Prior(config, settings), pool, draws, observed, groups, edges, rows, mean_z, nz, latent)
+    return Posterior(
+        run,
+        source,
+        config,
+        settings,
+        Prior(config, settings),
+        pool,
+        draws,
+        observed,
+        groups,
+        edges,
+        rows,
+        mean_z,
+        nz,
+        latent,
+    )
 
 
 def filled(values: np.ndarray) -> np.ndarray:

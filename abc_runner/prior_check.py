@@ -23,7 +23,10 @@ TILES = 4  # real ones to show
 
 def prior_populations(config: Config, count: int) -> list[SchechterPopulation]:
     prior = Prior(config, abc_settings(config))
-    latents = (propose(Region.everywhere(prior.size), prior.is_plausible, ufigsim.random_stream(0, index, "prior check")) for index in range(count))
+    latents = (
+        propose(Region.everywhere(prior.size), prior.is_plausible, ufigsim.random_stream(0, index, "prior check"))
+        for index in range(count)
+    )
     return [population_of(prior.config_for(prior.values(latent))) for latent in latents]
 
 
@@ -32,13 +35,17 @@ def write_prior_check(config: Config, references: References | None, count: int,
     numbers = [number for number, tile in enumerate(config.survey.tiles) if tile.is_real][:TILES]
     for number in numbers:
         config = ufigsim.measure_conditions(config, number)
-    tile, spectra = ufigsim.conditions_of(config, numbers[0] if numbers else 0), spectroscopy_by_name(abc_settings(config))
+    tile, spectra = (
+        ufigsim.conditions_of(config, numbers[0] if numbers else 0),
+        spectroscopy_by_name(abc_settings(config)),
+    )
     passbands = {name: Passband(band.filter, band.ebv) for name, band in tile.bands.items()}
     real, area = _real_galaxies(config, numbers)
     detection, pairs = tile.detection_band, list(pairwise(tile.bands))[:4]
     limit = min(float(np.quantile(real[detection], 0.5)), 25.0) if numbers and len(real[detection]) else DEFAULT_LIMIT
     comparison = ufigsim.Comparison(references) if references else None
-    curves, figures = [], []
+    curves: list[list[np.ndarray]] = []
+    figures: list[np.ndarray] = []
     with ufigsim.progress("prior draws", count) as advance:
         for population in prior_populations(config, count):
             model = ufigsim.weighted_galaxies(population, passbands[detection], (16, MAGNITUDES[-1]), passbands)
@@ -51,14 +58,28 @@ def write_prior_check(config: Config, references: References | None, count: int,
                     *(_spectroscopic_shares(population, sample, passbands) for sample in spectra.values()),
                 ]
             )
-            figures.append(comparison.predict(population) if comparison else [])
+            figures.append(comparison.predict(population) if comparison else np.empty(0))
             advance()
     bright = real[detection] < limit
     panels = [
-        (f"{detection} (the data are incomplete at the faint end)", MAGNITUDES, np.histogram(real[detection], MAGNITUDES)[0] / area if numbers else None),
-        *((f"{blue} - {red}, for {detection} < {limit:.1f}", COLORS, _shares((real[blue] - real[red])[bright], COLORS) if numbers else None) for blue, red in pairs),
+        (
+            f"{detection} (the data are incomplete at the faint end)",
+            MAGNITUDES,
+            np.histogram(real[detection], MAGNITUDES)[0] / area if numbers else None,
+        ),
+        *(
+            (
+                f"{blue} - {red}, for {detection} < {limit:.1f}",
+                COLORS,
+                _shares((real[blue] - real[red])[bright], COLORS) if numbers else None,
+            )
+            for blue, red in pairs
+        ),
         (f"redshift, for {detection} < {limit:.1f}", REDSHIFTS, None),
-        *((f"redshift in {name}", REDSHIFTS, _shares(rows[:, 1], REDSHIFTS, rows[:, 2])) for name, rows in zip(spectra, map(read_spectroscopy, spectra.values()), strict=True)),
+        *(
+            (f"redshift in {name}", REDSHIFTS, _shares(rows[:, 1], REDSHIFTS, rows[:, 2]))
+            for name, rows in zip(spectra, map(read_spectroscopy, spectra.values()), strict=True)
+        ),
     ]
     folder.mkdir(parents=True, exist_ok=True)
     _plot(panels, curves, folder / "prior.png")
@@ -80,7 +101,9 @@ def _shares(values: np.ndarray, edges: np.ndarray, weight: np.ndarray | None = N
     return normalized(np.histogram(values, edges, weights=weight)[0])
 
 
-def _spectroscopic_shares(population: SchechterPopulation, sample: Spectroscopy, passbands: dict[str, Passband]) -> np.ndarray:
+def _spectroscopic_shares(
+    population: SchechterPopulation, sample: Spectroscopy, passbands: dict[str, Passband]
+) -> np.ndarray:
     passband = Passband(sample.filter, sample.ebv or 0.0) if sample.filter else passbands[str(sample.band)]
     model = ufigsim.weighted_galaxies(population, passband, sample.magnitude_range, {})
     return _shares(model["redshift"], REDSHIFTS, model["weight"])
@@ -103,8 +126,14 @@ def _plot(panels: list[tuple[str, np.ndarray, np.ndarray | None]], curves: list[
 
 def _table(comparison: ufigsim.Comparison, predicted: np.ndarray) -> list[str]:
     low, high = np.quantile(predicted, [0.05, 0.95], axis=0)
-    inside = [lowest <= figure.value <= highest for figure, lowest, highest in zip(comparison.observed, low, high, strict=True)]
+    inside = [
+        lowest <= figure.value <= highest
+        for figure, lowest, highest in zip(comparison.observed, low, high, strict=True)
+    ]
     lines = [f"{'':64}{'observed':>9}{'5%':>9}{'95%':>9}"]
     for figure, lowest, highest, holds in zip(comparison.observed, low, high, inside, strict=True):
-        lines.append(f"{figure.table:<19}{figure.name:<45}{figure.value:9.3f}{lowest:9.3f}{highest:9.3f}{'' if holds else '  outside'}")
+        lines.append(
+            f"{figure.table:<19}{figure.name:<45}{figure.value:9.3f}{lowest:9.3f}{highest:9.3f}"
+            + ("" if holds else "  outside")
+        )
     return [*lines, f"{sum(inside)} of {len(inside)} figures lie within the prior's central 90%"]

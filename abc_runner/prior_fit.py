@@ -57,7 +57,9 @@ def write_fitted_prior(tables: Path, data: Path | None, output: Path) -> str:
         for kind in GALAXY_TYPES:
             chain = luminosity_chain(settings.luminosity_functions, kind)
             names = [f"{kind}_{name}" for name in ("a_m", "b_m", "a_phi", "b_phi")]
-            priors[f"{kind}_luminosity"] = {"joint_normal": _gaussian(names, chain) | {"times": {names[3]: list(DENSITY_FACTOR)}}}
+            priors[f"{kind}_luminosity"] = {
+                "joint_normal": _gaussian(names, chain) | {"times": {names[3]: list(DENSITY_FACTOR)}}
+            }
             priors |= {f"{kind}_sed{z}": {"dirichlet": list(DIRICHLET_TOTAL)} for z in (0, 1)}
             advance()
         magnitude, log_size = matched_sizes(settings.sizes, settings.absolute_magnitudes)
@@ -71,13 +73,18 @@ def write_fitted_prior(tables: Path, data: Path | None, output: Path) -> str:
     entries = {"abc": {"default_priors": False, "screen": False, "priors": priors}}
     output.write_text("# Written by `abc-runner fit-prior`.\n" + ufigsim.dump_yaml(entries), encoding="utf-8")
     intercept, slope, scatter = chain.mean(axis=0)
-    return f"sizes of {len(magnitude)} matched galaxies: ln(r50/kpc) = {intercept:.3f} {slope:+.3f} (M + 20), scatter {scatter:.3f}\nwrote {output}"
+    return (
+        f"sizes of {len(magnitude)} matched galaxies: "
+        f"ln(r50/kpc) = {intercept:.3f} {slope:+.3f} (M + 20), scatter {scatter:.3f}\nwrote {output}"
+    )
 
 
 def luminosity_chain(table: LuminosityTable, kind: str) -> np.ndarray:
     """Draws of a_m, b_m, a_phi and b_phi (eq. 3.3 and 3.4)."""
     columns = ufigsim.read_columns(table.file, [*table.redshift, *table.m_star, *table.phi_star])
-    rows = (ufigsim.read_labels(table.file, table.type) == kind) & ~np.any([ufigsim.is_placeholder(values) for values in columns.values()], axis=0)
+    rows = (ufigsim.read_labels(table.file, table.type) == kind) & ~np.any(
+        [ufigsim.is_placeholder(values) for values in columns.values()], axis=0
+    )
     redshift = np.mean([columns[name][rows] for name in table.redshift], axis=0)
     m_star, m_error, phi, phi_error = (columns[name][rows] for name in (*table.m_star, *table.phi_star))
     if len(set(redshift)) < 2 or min(m_error.min(), phi.min(), phi_error.min()) <= 0:
@@ -88,7 +95,9 @@ def luminosity_chain(table: LuminosityTable, kind: str) -> np.ndarray:
 
     def log_likelihood(walkers: np.ndarray) -> np.ndarray:
         a_m, b_m, a_phi, b_phi = walkers.T[..., None]
-        misfit = ((a_m * redshift + b_m - m_star) / m_error) ** 2 + ((b_phi * np.exp(a_phi * redshift) - phi) / phi_error) ** 2
+        misfit = ((a_m * redshift + b_m - m_star) / m_error) ** 2 + (
+            (b_phi * np.exp(a_phi * redshift) - phi) / phi_error
+        ) ** 2
         return -0.5 * misfit.sum(axis=1) / table.error_factor**2
 
     a_phi, log_b_phi = np.polyfit(redshift, np.log(phi), 1)
@@ -124,13 +133,20 @@ def _read(table: SkyTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     keep &= ~ufigsim.is_placeholder(columns[table.redshift]) & ~ufigsim.is_placeholder(columns[table.value])
     for name, (low, high) in table.where.items():
         keep &= (columns[name] >= low) & (columns[name] <= high)
-    return unit_vectors(columns[table.ra][keep], columns[table.dec][keep]), columns[table.redshift][keep], columns[table.value][keep]
+    return (
+        unit_vectors(columns[table.ra][keep], columns[table.dec][keep]),
+        columns[table.redshift][keep],
+        columns[table.value][keep],
+    )
 
 
 def _sample(log_likelihood: Callable[[np.ndarray], np.ndarray], best: np.ndarray) -> np.ndarray:
     rng = ufigsim.random_stream(0, 0, "prior fit")
     sampler = emcee.EnsembleSampler(WALKERS, len(best), log_likelihood, vectorize=True)
-    start = emcee.State(best + (1e-3 * np.abs(best) + 1e-6) * rng.standard_normal((WALKERS, len(best))), random_state=np.random.RandomState(0).get_state())
+    start = emcee.State(
+        best + (1e-3 * np.abs(best) + 1e-6) * rng.standard_normal((WALKERS, len(best))),
+        random_state=np.random.RandomState(0).get_state(),
+    )
     sampler.run_mcmc(start, BURN_IN + STEPS)
     return sampler.get_chain(discard=BURN_IN, flat=True)
 

@@ -46,8 +46,13 @@ class Prior:
         latent, values = np.clip(np.asarray(latent, float), -6, 6), {}
         for names, positions, transform in self.blocks:
             values.update(zip(names, transform(latent[positions]).tolist(), strict=True))
-        values |= {name: (population_of(self.config).parameters | values)[source] for name, source in self.copies.items()}
-        return {name: min(max(value, PARAMETERS[name][0]), PARAMETERS[name][1]) if name in PARAMETERS else value for name, value in values.items()}
+        values |= {
+            name: (population_of(self.config).parameters | values)[source] for name, source in self.copies.items()
+        }
+        return {
+            name: min(max(value, PARAMETERS[name][0]), PARAMETERS[name][1]) if name in PARAMETERS else value
+            for name, value in values.items()
+        }
 
     def config_for(self, values: Values) -> Config:
         """The config of one draw."""
@@ -64,8 +69,12 @@ class Prior:
             return True
         population = population_of(self.config)
         population = population.model_copy(update={"parameters": population.parameters | self.values(latent)})
-        limits = [(name, *limit) for name in ("counts", "mean_z", "r50") for limit in getattr(self.screen, name).items()]
-        census = rough_census(population, Passband(self.screen.filter, 0.0), np.array([magnitude for _, magnitude, _ in limits]))
+        limits = [
+            (name, *limit) for name in ("counts", "mean_z", "r50") for limit in getattr(self.screen, name).items()
+        ]
+        census = rough_census(
+            population, Passband(self.screen.filter, 0.0), np.array([magnitude for _, magnitude, _ in limits])
+        )
         return all(low <= census[name][row] <= high for row, (name, _, (low, high)) in enumerate(limits))
 
 
@@ -78,7 +87,9 @@ def _check(name: str, entry: Distribution, copies: dict[str, str]) -> None:
     stated = entry.uniform or entry.log_uniform or (entry.normal or entry.log_normal or (entry.fixed,))[:1]
     for value in stated:
         if value is not None and not PARAMETERS[name][0] <= value <= PARAMETERS[name][1]:
-            raise ConfigError(f"abc.priors.{name}: {value:g} is outside {PARAMETERS[name][0]:g} to {PARAMETERS[name][1]:g}")
+            raise ConfigError(
+                f"abc.priors.{name}: {value:g} is outside {PARAMETERS[name][0]:g} to {PARAMETERS[name][1]:g}"
+            )
 
 
 def _between(bounds: tuple[float, float] | np.ndarray, latent: np.ndarray) -> np.ndarray:

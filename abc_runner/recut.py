@@ -35,7 +35,9 @@ def with_new_cuts(run: Path, overrides: list[str], workers: Workers) -> Posterio
         write_manifest(folder, manifest)
         for name in ("observed", "rounds"):
             if (run / name).exists():
-                shutil.copytree(run / name, folder / name, ignore=shutil.ignore_patterns("summary.npz"), dirs_exist_ok=True)
+                shutil.copytree(
+                    run / name, folder / name, ignore=shutil.ignore_patterns("summary.npz"), dirs_exist_ok=True
+                )
         observe(folder, workers)
         store = Store(folder)
         simulate(folder, workers, store, np.setdiff1d(pool.indices, store.recover()), len(pool.indices))

@@ -60,7 +60,9 @@ def tally(catalog: Table, selections: Mapping[str, Selection], config: Config) -
         slot = np.minimum(redshift / STEP, bins - 1).astype(int)
         histograms.append([np.bincount(slot, weights, bins) for weights in (weight, cosmic)])
         counts = len(r50), np.sum(r50 == 0), np.isnan(r50).sum(), np.count_nonzero(flags & Flag.BLENDED)
-        tallies.append([*counts, weight.sum(), weight @ redshift, weight @ blend[galaxy], cosmic.sum(), cosmic @ redshift])
+        tallies.append(
+            [*counts, weight.sum(), weight @ redshift, weight @ blend[galaxy], cosmic.sum(), cosmic @ redshift]
+        )
     return np.array(histograms, float), np.array(tallies, float)
 
 

@@ -54,12 +54,16 @@ class Adjustment:
         self.fits = []
         for number, step in np.unique(best, axis=0):
             columns = np.flatnonzero((best[choice_of] == (number, step)).all(axis=1))
-            self.fits.append((number, step, columns, *self._solve(number, step, self.spectra[number][1].T @ centred[:, columns])))
+            self.fits.append(
+                (number, step, columns, *self._solve(number, step, self.spectra[number][1].T @ centred[:, columns]))
+            )
 
     def draws(self, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Equal-weight posterior draws of the targets, and the rows from which they come."""
         point = self.standardize(observed)[None]
-        rows = np.sort(np.argsort(np.linalg.norm(self.inputs - point, axis=1))[: max(round(ACCEPTED * len(self.inputs)), 2)])
+        rows = np.sort(
+            np.argsort(np.linalg.norm(self.inputs - point, axis=1))[: max(round(ACCEPTED * len(self.inputs)), 2)]
+        )
         adjusted = np.empty((len(rows), len(self.mean)))
         for number, step, columns, weights, precision in self.fits:
             values, vectors, _ = self.spectra[number]

@@ -28,7 +28,9 @@ def write_report(posterior: Posterior, summary: dict[str, Any], folder: Path) ->
         "convergence": _png(figures.convergence_figure(summary["rounds"])),
     }
     (folder / "nz.png").write_bytes(pictures["redshifts"])
-    template = jinja2.Environment(loader=jinja2.PackageLoader("abc_runner", ""), autoescape=True).get_template("report.html")
+    template = jinja2.Environment(loader=jinja2.PackageLoader("abc_runner", ""), autoescape=True).get_template(
+        "report.html"
+    )
     page = template.render(
         summary=summary,
         manifest=manifest,

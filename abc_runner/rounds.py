@@ -55,7 +55,10 @@ class Region(NamedTuple):
                 trial = latent[moving] * np.cos(angle)[:, None] + other[moving] * np.sin(angle)[:, None]
                 inside = self.contains(trial)
                 latent[moving[inside]] = trial[inside]
-                low[moving], high[moving] = np.where(angle < 0, angle, low[moving]), np.where(angle < 0, high[moving], angle)
+                low[moving], high[moving] = (
+                    np.where(angle < 0, angle, low[moving]),
+                    np.where(angle < 0, high[moving], angle),
+                )
                 moving = moving[~inside]
         # The region constrains only a few directions; in all others the draw can be wholly new.
         constrained = np.linalg.qr(self.matrices.reshape(-1, latent.shape[1]).T)[0]
@@ -112,7 +115,10 @@ def narrow(
     plausible = np.array([is_plausible(particle) for particle in particles])
     if not plausible.any():
         return region
-    radius = max(np.quantile(np.linalg.norm(residuals @ whiten.T, axis=1), COVERAGE), 1.0001 * np.quantile(distance[plausible], LEAST_KEPT))
+    radius = max(
+        np.quantile(np.linalg.norm(residuals @ whiten.T, axis=1), COVERAGE),
+        1.0001 * np.quantile(distance[plausible], LEAST_KEPT),
+    )
     return Region(
         np.concatenate([region.matrices, [matrix / radius]]),
         np.concatenate([region.centres, [centre / radius]]),

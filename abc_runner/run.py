@@ -29,25 +29,38 @@ def describe_run(config: Config, workers: Workers, seed: int, draws: int) -> Man
     prior = Prior(config, settings)
     for number, tile in enumerate(config.survey.tiles):
         if not tile.is_real:
-            raise ConfigError(f"survey.tiles.{number} has no real images, and inference needs data to compare with; see `ufigsim presets demo`")
+            raise ConfigError(
+                f"survey.tiles.{number} has no real images, and inference needs data to compare with; "
+                "see `ufigsim presets demo`"
+            )
     config = config.model_copy(update={"abc": settings.plain()})
     entries = dict(ufigsim.leaves(config.model_dump() | {"abc": settings.model_dump()}))
     files = sorted({value for value in entries.values() if isinstance(value, Path)})
     checksums = dict(zip(files, workers.executor.map(checksum, files), strict=True))
     manifest = new_manifest(config.plain(), entries, checksums, seed, draws)
-    return manifest | {"parameters": prior.names, "distances": distance_names(settings), "schedule": schedule(draws, settings, len(config.survey.tiles))}
+    return manifest | {
+        "parameters": prior.names,
+        "distances": distance_names(settings),
+        "schedule": schedule(draws, settings, len(config.survey.tiles)),
+    }
 
 
 def run(config: Config, folder: Path, workers: Workers, draws: int | None = None, seed: int | None = None) -> None:
     """Bring the run in `folder` to `draws` draws. Without them, a stored run keeps its own number and seed."""
     folder = folder.absolute()
     stored = read_manifest(folder) if (folder / "run.json").exists() else None
-    if stored is None and folder.exists() and any((folder / name).exists() for name in ("shards", "observed", "rounds")):
+    if (
+        stored is None
+        and folder.exists()
+        and any((folder / name).exists() for name in ("shards", "observed", "rounds"))
+    ):
         raise ufigsim.DataError(f"{folder} holds parts of a run, but no run.json; write to a new folder")
     if draws is None:
         asked = abc_settings(config).draws
         draws = stored["draws"] if stored and asked == stored["config"]["abc"]["draws"] else asked
-    manifest = describe_run(config, workers, seed if seed is not None else stored["seed"] if stored else DEFAULT_SEED, draws)
+    manifest = describe_run(
+        config, workers, seed if seed is not None else stored["seed"] if stored else DEFAULT_SEED, draws
+    )
     with locked(folder):
         store = Store(folder)
         done = store.recover()
@@ -84,9 +97,18 @@ def _define_region(folder: Path, store: Store, number: int) -> None:
     _define_region(folder, store, number - 1)
     config, settings = stored_config(folder)
     prior = Prior(config, settings)
-    draws = store.read(["status", "latent", "features"], settings.rounds.draws * (number - 1) + np.arange(settings.rounds.draws))
+    draws = store.read(
+        ["status", "latent", "features"], settings.rounds.draws * (number - 1) + np.arange(settings.rounds.draws)
+    )
     ok = draws["status"] == OK
     observed = Observation.of(folder).features(tiles_of(number - 1, settings, len(config.survey.tiles)))
     rng = ufigsim.random_stream(read_manifest(folder)["seed"], number, "region")
-    region = narrow(read_region(folder, number - 1, prior.size), draws["latent"][ok], draws["features"][ok], observed, prior.is_plausible, rng)
+    region = narrow(
+        read_region(folder, number - 1, prior.size),
+        draws["latent"][ok],
+        draws["features"][ok],
+        observed,
+        prior.is_plausible,
+        rng,
+    )
     write_arrays(region_path(folder, number), region._asdict())

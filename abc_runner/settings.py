@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -49,7 +49,9 @@ class Distribution(Settings):
     normal: tuple[float, Positive] | None = Field(None, description="mean and standard deviation")
     log_normal: tuple[Positive, Positive] | None = Field(None, description="median, and deviation of the logarithm")
     same_as: str | None = Field(None, description="another parameter")
-    dirichlet: Range | None = Field(None, description="for a group such as `blue_sed0`: flat, times a total in this range")
+    dirichlet: Range | None = Field(
+        None, description="for a group such as `blue_sed0`: flat, times a total in this range"
+    )
     joint_normal: JointNormal | None = Field(None, description="for several parameters, under any name")
 
     @model_validator(mode="before")
@@ -151,7 +153,9 @@ def abc_settings(config: Config) -> AbcSettings:
         raise ConfigError(f"abc.data_samples: {unknown_name(name, config.samples, 'sample')}")
     for number, sample in enumerate(settings.spectroscopy):
         if sample.band is not None and sample.band not in config.survey.bands:
-            raise ConfigError(f"abc.spectroscopy.{number}.band: {unknown_name(sample.band, config.survey.bands, 'band')}")
+            raise ConfigError(
+                f"abc.spectroscopy.{number}.band: {unknown_name(sample.band, config.survey.bands, 'band')}"
+            )
     if not settings.default_priors:
         return settings
     defaults = read_yaml(Path(__file__).with_name("default_prior.yaml"))

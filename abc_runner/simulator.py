@@ -26,7 +26,9 @@ CACHED_TILES = 4  # so that a worker's memory does not grow with the survey
 
 def distance_names(settings: AbcSettings) -> list[str]:
     kinds = ("magnitude histogram", "size histogram", "MMD")
-    return [f"{sample} {kind}" for sample in settings.data_samples for kind in kinds] + [f"{name} magnitude-redshift MMD" for name in spectroscopy_by_name(settings)]
+    return [f"{sample} {kind}" for sample in settings.data_samples for kind in kinds] + [
+        f"{name} magnitude-redshift MMD" for name in spectroscopy_by_name(settings)
+    ]
 
 
 def region_path(run: Path, number: int) -> Path:
@@ -99,17 +101,30 @@ class Simulator:
             nz, tallies = nz + more_nz, tallies + more_tallies
         total, real = add_up(sums), self.observation.sums(tiles)
         whole_samples = [group.bin is None for group in groups_of(config)]
-        if not (total.area > 0 and np.isfinite(mmds).any(axis=0).all() and tallies[whole_samples, TALLIES.index("weight")].all()):
+        if not (
+            total.area > 0
+            and np.isfinite(mmds).any(axis=0).all()
+            and tallies[whole_samples, TALLIES.index("weight")].all()
+        ):
             raise WorkLimitError("empty sample", "too few simulated objects pass the cuts")
         # As in the paper, histograms are compared as counts on an average tile.
         histograms = histogram_distance(total.densities()[:, :2], real.densities()[:, :2]) * real.area / len(tiles)
-        features, distances = [total.features()], [*np.column_stack([histograms, np.nanmean(mmds, axis=0)]).ravel()]
+        features, distances = ([total.features()], [*np.column_stack([histograms, np.nanmean(mmds, axis=0)]).ravel()])
         for name, sample in self.spectroscopy.items():
             rng = ufigsim.random_stream(self.seed, index, f"spectroscopy {name}")
-            more, distance = sample.simulate(config, values.get(f"failure.{name}", 0.0), self.settings.sample_variance, rng)
+            more, distance = sample.simulate(
+                config, values.get(f"failure.{name}", 0.0), self.settings.sample_variance, rng
+            )
             features.append(more)
             distances.append(distance)
-        return {"histograms": total.densities(), "planes": total.planes / total.area, "features": np.concatenate(features), "distances": np.array(distances), "nz": nz, "tallies": tallies}
+        return {
+            "histograms": total.densities(),
+            "planes": total.planes / total.area,
+            "features": np.concatenate(features),
+            "distances": np.array(distances),
+            "nz": nz,
+            "tallies": tallies,
+        }
 
     def _blank(self, tiles: list[int]) -> dict[str, np.ndarray]:
         groups = len(groups_of(self.config))
@@ -129,9 +144,18 @@ class Simulator:
         return {name: Mmd(self.summarizer.mmd_points(name, objects[name]), sigma) for name, sigma in sigmas.items()}
 
     def _with_fields_and_limits(self, config: Config) -> Config:
-        tiles = tuple(tile.model_copy(update={"field": field}) for tile, field in zip(config.survey.tiles, self.footprint.fields, strict=True))
+        tiles = tuple(
+            tile.model_copy(update={"field": field})
+            for tile, field in zip(config.survey.tiles, self.footprint.fields, strict=True)
+        )
         caps = self.settings.limits
         # Small tiles are mostly margin.
-        most = {"sources": int(caps.galaxies_per_deg2 * (self.footprint.areas.max() + 5e-4)), "detected_fraction": caps.detected_fraction, "blend_pixels": caps.blend_pixels}
-        limits = config.limits.replace(**{name: min(value, getattr(config.limits, name)) for name, value in most.items()})
+        most = {
+            "sources": int(caps.galaxies_per_deg2 * (self.footprint.areas.max() + 5e-4)),
+            "detected_fraction": caps.detected_fraction,
+            "blend_pixels": caps.blend_pixels,
+        }
+        limits = config.limits.replace(
+            **{name: min(value, getattr(config.limits, name)) for name, value in most.items()}
+        )
         return config.model_copy(update={"survey": config.survey.model_copy(update={"tiles": tiles}), "limits": limits})

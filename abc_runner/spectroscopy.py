@@ -23,15 +23,21 @@ FEATURES = 2 * (len(MAGNITUDE_LEVELS) + 1)
 
 def read_spectroscopy(sample: Spectroscopy) -> np.ndarray:
     """Columns of magnitude, redshift and weight, brightest first. Says what it leaves out."""
-    table = read_columns(sample.file, [sample.magnitude, sample.redshift, *sample.where, *filter(None, [sample.weight])])
+    table = read_columns(
+        sample.file, [sample.magnitude, sample.redshift, *sample.where, *filter(None, [sample.weight])]
+    )
     magnitude, redshift = table[sample.magnitude], table[sample.redshift]
     weight = table[sample.weight] if sample.weight else np.ones(len(redshift))
     rejections = {
-        "with no magnitude or redshift": is_placeholder(magnitude) | is_placeholder(redshift) | (np.abs(redshift - 9.9) < 0.1),
+        "with no magnitude or redshift": is_placeholder(magnitude)
+        | is_placeholder(redshift)
+        | (np.abs(redshift - 9.9) < 0.1),
         "at z = 0 or below (stars)": redshift < MIN_REDSHIFT,
         "with no positive weight": ~(np.isfinite(weight) & (weight > 0)),
-        **{f"outside the range of {column}": ~((table[column] >= low) & (table[column] <= high))
-           for column, (low, high) in [(sample.magnitude, sample.magnitude_range), *sample.where.items()]},
+        **{
+            f"outside the range of {column}": ~((table[column] >= low) & (table[column] <= high))
+            for column, (low, high) in [(sample.magnitude, sample.magnitude_range), *sample.where.items()]
+        },
     }
     keep, reasons = np.ones(len(redshift), bool), []
     for reason, rejected in rejections.items():
@@ -42,7 +48,9 @@ def read_spectroscopy(sample: Spectroscopy) -> np.ndarray:
     if keep.sum() < MIN_GALAXIES:
         raise DataError(f"{sample.file} has {keep.sum()} usable galaxies, and {MIN_GALAXIES} are needed ({left_out})")
     if np.median(redshift[keep]) > 12:
-        raise DataError(f"{sample.file}: column {sample.redshift} has a median of {np.median(redshift[keep]):g}, which is no redshift")
+        raise DataError(
+            f"{sample.file}: column {sample.redshift} holds no redshifts; its median is {np.median(redshift):g}"
+        )
     if reasons:
         log.warning(f"{sample.file.name}: using {keep.sum()} galaxies; {left_out}")
     rows = np.column_stack([magnitude, redshift, weight])[keep]
@@ -62,17 +70,23 @@ class SpectroscopicSample:
         self.mmd = Mmd(standard, settings.mmd_sigma or median_distance(standard))
         self.observed_features = self._features(*rows.T)
 
-    def simulate(self, config: Config, failure: float, has_variance: bool, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    def simulate(
+        self, config: Config, failure: float, has_variance: bool, rng: np.random.Generator
+    ) -> tuple[np.ndarray, float]:
         """Features and MMD of a mock sample whose success rate goes as exp(-failure z)."""
         redshift = self.mock_redshifts(config, failure, has_variance, rng)
         points = (np.column_stack([self.magnitudes, redshift]) - self.mean) / self.std
         return self._features(self.magnitudes, redshift, np.ones(len(redshift))), self.mmd(points)
 
-    def mock_redshifts(self, config: Config, failure: float, has_variance: bool, rng: np.random.Generator) -> np.ndarray:
+    def mock_redshifts(
+        self, config: Config, failure: float, has_variance: bool, rng: np.random.Generator
+    ) -> np.ndarray:
         """One for each of `self.magnitudes`."""
         area = self.settings.area if has_variance else None
         population = population_of(config).model_copy(update={"clustering_area": area})
-        magnitude, redshift = draw_redshifts(population, self.passband, self.magnitudes[-1] + 0.02, 3 * max(len(self.magnitudes), 500), rng)
+        magnitude, redshift = draw_redshifts(
+            population, self.passband, self.magnitudes[-1] + 0.02, 3 * max(len(self.magnitudes), 500), rng
+        )
         if len(magnitude) < NEIGHBOURS:
             raise WorkLimitError("no galaxies", "none is bright enough for a spectroscopic sample")
         order = np.argsort(magnitude)

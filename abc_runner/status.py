@@ -37,9 +37,13 @@ def describe_status(run: Path) -> str:
         if done < target:
             silence = time.time() - draws["finished"].max()
             state = f" once resumed; the last draw finished {duration(silence)} ago" if silence > patience else ""
-            lines.append(f"time left: {duration(_work_left(manifest, draws) / draws['tiles'][recent].mean() / rate)}{state}")
+            lines.append(
+                f"time left: {duration(_work_left(manifest, draws) / draws['tiles'][recent].mean() / rate)}{state}"
+            )
     lines.append(f"core-hours so far: {draws['seconds'].sum() / 3600:.3g}")
-    lines.append("failures: " + (", ".join(f"{count} {reason}" for reason, count in failures(draws["status"]).items()) or "none"))
+    lines.append(
+        "failures: " + (", ".join(f"{count} {reason}" for reason, count in failures(draws["status"]).items()) or "none")
+    )
     ok = draws["status"] == OK
     if not ok.any():
         return "\n".join([*lines, NOTHING_FITS])

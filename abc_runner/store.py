@@ -42,7 +42,11 @@ class Store:
         if draws:
             self._write({name: np.array([draw[name] for draw in draws]) for name in draws[0]})
         for size_class in (0, 1, 2):
-            paths = [path for path, rows in self._small.items() if MERGE_AT**size_class <= rows < MERGE_AT ** (size_class + 1)]
+            paths = [
+                path
+                for path, rows in self._small.items()
+                if MERGE_AT**size_class <= rows < MERGE_AT ** (size_class + 1)
+            ]
             if len(paths) >= MERGE_AT:
                 # Until the old shards are gone their draws stand twice, which readers allow for.
                 self._write(_joined([read_arrays(path) for path in paths]))

@@ -47,11 +47,13 @@ class Sums(NamedTuple):
 
     def features(self) -> np.ndarray:
         with np.errstate(invalid="ignore", divide="ignore"):
-            return np.where(np.isnan(self.counts), np.log((self.totals + 1) / self.area), self.totals / (self.counts + 1))
+            return np.where(
+                np.isnan(self.counts), np.log((self.totals + 1) / self.area), self.totals / (self.counts + 1)
+            )
 
 
 def add_up(parts: Iterable[Sums]) -> Sums:
-    return Sums(*(sum(values) for values in zip(*parts, strict=True)))
+    return Sums(*(np.sum(values, axis=0) for values in zip(*parts, strict=True)))
 
 
 def quantity_names(config: Config) -> list[str]:
@@ -76,13 +78,15 @@ def objects_in(catalog: Table, selection: Selection, zero_points: Mapping[str, f
     }
     sizes = {band: column(f"flux_radius_{band}").clip(0.1) for band in zero_points}
     colors = -np.diff(list(magnitudes.values()), axis=0)
-    quantities = np.column_stack([magnitudes[detection_band], np.log(sizes[detection_band]), column("z_estimate"), *colors])
+    quantities = np.column_stack(
+        [magnitudes[detection_band], np.log(sizes[detection_band]), column("z_estimate"), *colors]
+    )
     return Objects(quantities, np.column_stack([*magnitudes.values(), *sizes.values()]), selection)
 
 
 def fit_scales(real: Mapping[str, list[Objects]], settings: AbcSettings) -> Arrays:
     """Bins and standardisation for each sample, from the real objects of all tiles."""
-    scales = {}
+    scales: Arrays = {}
     for name, tiles in real.items():
         quantities, per_band = (thinned(np.concatenate([tile[part] for tile in tiles]), 200_000) for part in (0, 1))
         if len(quantities) < MIN_OBJECTS:
@@ -97,7 +101,9 @@ def fit_scales(real: Mapping[str, list[Objects]], settings: AbcSettings) -> Arra
             "band_mean": per_band.mean(axis=0),
             "band_std": per_band.std(axis=0).clip(1e-3),
         }
-        found["mmd_sigma"] = np.array(settings.mmd_sigma or median_distance((per_band - found["band_mean"]) / found["band_std"]))
+        found["mmd_sigma"] = np.array(
+            settings.mmd_sigma or median_distance((per_band - found["band_mean"]) / found["band_std"])
+        )
         scales |= {f"{name}/{key}": values for key, values in found.items()}
     return scales
 
@@ -106,19 +112,36 @@ class Summarizer:
     def __init__(self, config: Config, settings: AbcSettings, scales: Arrays) -> None:
         self.data_samples = settings.data_samples
         self.bins = {name: len(sample.bins.edges) - 1 if sample.bins else 0 for name, sample in config.samples.items()}
-        self.scales = {name: {key.split("/")[1]: scales[key] for key in scales if key.split("/")[0] == name} for name in self.bins}
+        self.scales = {
+            name: {key.split("/")[1]: scales[key] for key in scales if key.split("/")[0] == name} for name in self.bins
+        }
         dimensions = len(config.survey.bands) + 1
         self.waves = random_stream(0, 0, "waves").normal(0, WAVE_NUMBER * np.sqrt(3 / dimensions), (dimensions, WAVES))
 
     def sums(self, objects: Mapping[str, Objects], area: float) -> Sums:
         histograms = [self.histograms(name, objects[name]) for name in self.data_samples]
-        parts = [(np.atleast_1d(totals), count) for name in self.bins for _, totals, count in self._features(name, objects[name])]
+        parts = [
+            (np.atleast_1d(totals), count)
+            for name in self.bins
+            for _, totals, count in self._features(name, objects[name])
+        ]
         counts = np.concatenate([np.full(len(totals), count) for totals, count in parts])
-        return Sums(area, np.array(histograms, float), self._planes(objects), np.concatenate([totals for totals, _ in parts]), counts)
+        return Sums(
+            area,
+            np.array(histograms, float),
+            self._planes(objects),
+            np.concatenate([totals for totals, _ in parts]),
+            counts,
+        )
 
     def topics(self, objects: Mapping[str, Objects]) -> list[str]:
         """What each feature is about."""
-        return [topic for name in self.bins for topic, totals, _ in self._features(name, objects[name]) for _ in np.atleast_1d(totals)]
+        return [
+            topic
+            for name in self.bins
+            for topic, totals, _ in self._features(name, objects[name])
+            for _ in np.atleast_1d(totals)
+        ]
 
     def mmd_points(self, name: str, objects: Objects) -> np.ndarray:
         """Standardised with the data's moments, or the MMD would miss offsets."""
@@ -132,8 +155,17 @@ class Summarizer:
     def _planes(self, objects: Mapping[str, Objects]) -> np.ndarray:
         name, side = self.data_samples[0], HISTOGRAM_BINS // 2
         values = np.delete(objects[name].quantities, 2, axis=1).T
-        cells = [np.searchsorted(edges[2:-1:2], column) for column, edges in zip(values, self.scales[name]["edges"], strict=True)]
-        return np.array([np.bincount(cells[x] * side + cells[y], minlength=side**2).reshape(side, side) for x, y in plane_axes(len(cells))], float)
+        cells = [
+            np.searchsorted(edges[2:-1:2], column)
+            for column, edges in zip(values, self.scales[name]["edges"], strict=True)
+        ]
+        return np.array(
+            [
+                np.bincount(cells[x] * side + cells[y], minlength=side**2).reshape(side, side)
+                for x, y in plane_axes(len(cells))
+            ],
+            float,
+        )
 
     def _features(self, name: str, objects: Objects) -> Iterator[tuple[str, np.ndarray, float]]:
         """Topic, sums and number of objects. Samples not compared in full still tell of their own redshifts."""
@@ -149,10 +181,12 @@ class Summarizer:
             return
         yield "magnitudes", _counts(quantities[:, 0], scales["magnitude_levels"]), np.nan
         third = np.searchsorted(scales["magnitude_levels"][[2, 4]], quantities[:, 0])
-        for topic, values, column, levels in list(zip(topics, quantities.T, standard.T, scales["levels"], strict=True))[1:]:
+        for topic, values, column, levels in list(zip(topics, quantities.T, standard.T, scales["levels"], strict=True))[
+            1:
+        ]:
             yield topic, _counts(values, levels)[1:], len(values)
             for part in range(3):
-                yield topic, column[third == part].sum(), np.count_nonzero(third == part)
+                yield topic, column[third == part].sum(), float(np.sum(third == part))
         phases = np.delete(standard, 2, axis=1) @ self.waves + np.arange(WAVES)
         yield "joint", np.cos(phases).sum(axis=0), len(standard)
 

@@ -34,7 +34,10 @@ def summarize(posterior: Posterior) -> dict[str, Any]:
         "goodness_of_fit": fit,
         "error_budget": error_budget(posterior, main),
         "rounds": convergence(posterior, main),
-        "parameters": {name: {"mean": float(values.mean()), "std": float(values.std(ddof=1))} for name, values in posterior.parameters().items()},
+        "parameters": {
+            name: {"mean": float(values.mean()), "std": float(values.std(ddof=1))}
+            for name, values in posterior.parameters().items()
+        },
     }
 
 
@@ -68,9 +71,17 @@ def headline(summary: dict[str, Any]) -> list[str]:
     """For the terminal: the warnings first."""
     lines = [f"WARNING: {warning}" for warning in summary["warnings"]]
     for name, sample in summary["samples"].items():
-        for label, entry in [(name, sample), *((f"{name}, bin {number + 1}", entry) for number, entry in enumerate(sample.get("bins", [])))]:
+        for label, entry in [
+            (name, sample),
+            *((f"{name}, bin {number + 1}", entry) for number, entry in enumerate(sample.get("bins", []))),
+        ]:
             lines.append(
                 f"{label}: mean z = {entry['mean_z']:.3f} +- {entry['mean_z_std']:.3f} in this field, "
-                f"{entry['cosmic_mean_z']:.3f} +- {entry['cosmic_mean_z_std']:.3f} in the cosmic mean ({entry['real_objects']} objects)"
+                f"{entry['cosmic_mean_z']:.3f} +- {entry['cosmic_mean_z_std']:.3f} in the cosmic mean "
+                f"({entry['real_objects']} objects)"
             )
-    return [*lines, f"{summary['draws']} draws, {sum(summary['failures'].values())} failed; effective sample size {summary['effective_sample_size']}"]
+    return [
+        *lines,
+        f"{summary['draws']} draws, {sum(summary['failures'].values())} failed; "
+        f"effective sample size {summary['effective_sample_size']}",
+    ]

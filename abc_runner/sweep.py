@@ -68,7 +68,13 @@ def as_completed(workers: Workers, task: Callable[[Any], Any], arguments: Iterab
             yield future.result()
 
 
-def sweep(workers: Workers, simulate: Callable[[int], dict[str, Any]], indices: Iterable[int], store: Store, advance: Callable[[], None]) -> None:
+def sweep(
+    workers: Workers,
+    simulate: Callable[[int], dict[str, Any]],
+    indices: Iterable[int],
+    store: Store,
+    advance: Callable[[], None],
+) -> None:
     """Simulate these draws. However it ends, those that have finished are stored."""
     unsaved: list[dict[str, Any]] = []
     last_flush = time.monotonic()

@@ -26,7 +26,9 @@ FORMAT_VERSION = 1
 
 def score(truths: np.ndarray, posteriors: list[np.ndarray]) -> dict[str, Any]:
     """How well posteriors for one quantity describe the truths behind them."""
-    ranks = np.array([(np.sum(draws < truth) + 0.5) / (len(draws) + 1) for truth, draws in zip(truths, posteriors, strict=True)])
+    ranks = np.array(
+        [(np.sum(draws < truth) + 0.5) / (len(draws) + 1) for truth, draws in zip(truths, posteriors, strict=True)]
+    )
     errors = np.array([draws.mean() for draws in posteriors]) - truths
     widths = np.array([draws.std(ddof=1) for draws in posteriors]).clip(1e-12)
     return {
@@ -69,7 +71,10 @@ def validate(posterior: Posterior) -> dict[str, Any]:
         "warnings": list(warnings_for(posterior, fit)),
         "format_version": FORMAT_VERSION,
         "goodness_of_fit": fit,
-        "calibration": {label: score(targets[tested, column], [result[:, column] for result in results]) for column, label in enumerate(labels)},
+        "calibration": {
+            label: score(targets[tested, column], [result[:, column] for result in results])
+            for column, label in enumerate(labels)
+        },
     }
 
 
@@ -89,7 +94,9 @@ def _analysis(posterior: Posterior, draws: Rows, targets: np.ndarray, kept: np.n
     def reject(row: int) -> np.ndarray:
         distances = [histogram_distance(histograms[kept], histograms[row]).reshape(kept.sum(), -1)]
         distances += [np.linalg.norm(block[kept] - block[row], axis=1) for block in blocks]
-        return targets[kept][common_quantile_order(np.column_stack(distances))[: accepted_count(posterior.settings, kept.sum())]]
+        return targets[kept][
+            common_quantile_order(np.column_stack(distances))[: accepted_count(posterior.settings, kept.sum())]
+        ]
 
     return reject
 
@@ -100,11 +107,19 @@ def write_validation(run: Path) -> str:
     write_json(folder / "validation.json", result)
     figure, panels = new_figure(len(result["calibration"]) // 2, 2, 10, 2.4)
     lines = [f"WARNING: {warning}" for warning in result["warnings"]]
-    lines.append("goodness of fit, p: " + ", ".join(f"{topic} {value:.2g}" for topic, value in result["goodness_of_fit"].items()))
+    lines.append(
+        "goodness of fit, p: " + ", ".join(f"{topic} {value:.2g}" for topic, value in result["goodness_of_fit"].items())
+    )
     lines.append(f"{'':32}{'truths':>7}{'in 68%':>8}{'in 95%':>8}{'bias':>9}{'rms error':>11}{'width':>8}")
     for axes, (label, entry) in zip(panels.ravel(), result["calibration"].items(), strict=True):
         expected = entry["truths"] / 10
-        axes.axhspan(expected - 2 * np.sqrt(0.9 * expected), expected + 2 * np.sqrt(0.9 * expected), color=PRIOR, alpha=0.3, linewidth=0)
+        axes.axhspan(
+            expected - 2 * np.sqrt(0.9 * expected),
+            expected + 2 * np.sqrt(0.9 * expected),
+            color=PRIOR,
+            alpha=0.3,
+            linewidth=0,
+        )
         axes.stairs(entry["rank_histogram"], np.linspace(0, 1, 11), color=POSTERIOR, linewidth=2)
         axes.set(title=label, xlabel="rank of the truth in the posterior", ylabel="truths")
         lines.append(

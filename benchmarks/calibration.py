@@ -36,7 +36,7 @@ CONFIG = ufigsim.load_config(SURVEY)
 
 def reduced(catalog, config):
     """All that the summaries need of a catalogue."""
-    return sample_objects(catalog, config, 0, Footprint(CONFIG)), catalog.meta["area"], true_mean_z(catalog, config)
+    return (sample_objects(catalog, config, 0, Footprint(CONFIG)), catalog.meta["area"], true_mean_z(catalog, config))
 
 
 def table_block(start):
@@ -51,7 +51,9 @@ def table_block(start):
 def complete_run(number, folder):
     config = config_from_prior(TRUTH_SEED, number)
     tile = ufigsim.simulate_tile(config, 0, TRUTH_SEED, number)
-    return reduced(tile.catalog, config), analyse(write_observation(tile.images, folder), folder / "run", DRAWS, seed=number)[1]
+    return reduced(tile.catalog, config), analyse(
+        write_observation(tile.images, folder), folder / "run", DRAWS, seed=number
+    )[1]
 
 
 def special_run(name, folder):
@@ -59,12 +61,22 @@ def special_run(name, folder):
     config = ufigsim.load_config(SURVEY, ["population.clustering_area=0.00284"])
     errors = {"zero point": {"g": 0.03, "i": -0.03}, "impossible": {"r": 0.5}}.get(name, {})
     config = config.with_systematics({band: ufigsim.Systematics(zero_point=value) for band, value in errors.items()})
-    tile = ufigsim.simulate_tile(config, 0, SPECIAL_SEED, SPECIAL.index(name), renderer="galsim" if name == "galsim" else "fast")
+    tile = ufigsim.simulate_tile(
+        config, 0, SPECIAL_SEED, SPECIAL.index(name), renderer="galsim" if name == "galsim" else "fast"
+    )
     folder.mkdir(parents=True, exist_ok=True)
     spectroscopy = [incomplete_spectra(config, folder / "spectra.fits")] if name == "incomplete spectra" else []
-    posterior, draws = analyse(write_observation(tile.images, folder, spectroscopy=spectroscopy), folder / "run", DRAWS, seed=1)
+    posterior, draws = analyse(
+        write_observation(tile.images, folder, spectroscopy=spectroscopy), folder / "run", DRAWS, seed=1
+    )
     fit = fit_of(posterior)
-    return {"truth": true_mean_z(tile.catalog, config), "mean_z": draws.mean(), "std": draws.std(ddof=1), "least p": min(fit.values()), "warnings": list(warnings_for(posterior, fit))}
+    return {
+        "truth": true_mean_z(tile.catalog, config),
+        "mean_z": draws.mean(),
+        "std": draws.std(ddof=1),
+        "least p": min(fit.values()),
+        "warnings": list(warnings_for(posterior, fit)),
+    }
 
 
 def incomplete_spectra(config, path):
@@ -74,7 +86,14 @@ def incomplete_spectra(config, path):
     magnitude, redshift = ufigsim.draw_redshifts(population, ufigsim.Passband("cfh12k_I", 0.0), 24, 10_000, rng)
     kept = rng.random(len(redshift)) < np.interp(magnitude, [21, 23.75], [0.9, 0.42]) * np.where(redshift > 1.4, 0.4, 1)
     Table({"z": redshift[kept], "I": magnitude[kept]}).write(path, overwrite=True)
-    return {"file": str(path), "redshift": "z", "magnitude": "I", "filter": "cfh12k_I", "magnitude_range": [17.5, 24], "area": 0.6}
+    return {
+        "file": str(path),
+        "redshift": "z",
+        "magnitude": "I",
+        "filter": "cfh12k_I",
+        "magnitude_range": [17.5, 24],
+        "area": 0.6,
+    }
 
 
 def rejection_errors(observed, table):
@@ -88,18 +107,30 @@ def rejection_errors(observed, table):
         return np.array(summarizer.histograms("deep", row[0]["deep"])[:2]) / row[1]
 
     real = histograms(observed)
-    distances = np.array([[*histogram_distance(histograms(row), real), mmd(summarizer.mmd_points("deep", row[0]["deep"]))] for row in table])
+    distances = np.array(
+        [
+            [*histogram_distance(histograms(row), real), mmd(summarizer.mmd_points("deep", row[0]["deep"]))]
+            for row in table
+        ]
+    )
     errors = np.array([row[2] for row in table]) - observed[2]
-    orders = {draws: common_quantile_order(np.nan_to_num(distances[:draws], nan=np.inf)) for draws in (DRAWS, FACTOR * DRAWS)}
+    orders = {
+        draws: common_quantile_order(np.nan_to_num(distances[:draws], nan=np.inf)) for draws in (DRAWS, FACTOR * DRAWS)
+    }
     return {(draws, count): np.nanmean(errors[order[:count]]) for draws, order in orders.items() for count in ACCEPTED}
 
 
 def coverage_on_stored(table):
     """Further truths: later rows of the table, analysed with DRAWS earlier ones."""
     settings = abc_settings(CONFIG)
-    summarizer = Summarizer(CONFIG, settings, fit_scales({name: [objects] for name, objects in table[-1][0].items()}, settings))
+    summarizer = Summarizer(
+        CONFIG, settings, fit_scales({name: [objects] for name, objects in table[-1][0].items()}, settings)
+    )
     rows = [row for row in table if np.isfinite(row[2])][: DRAWS + STORED_TRUTHS]
-    features, truths = np.array([summarizer.sums(*row[:2]).features() for row in rows]), np.array([row[2] for row in rows])
+    features, truths = (
+        np.array([summarizer.sums(*row[:2]).features() for row in rows]),
+        np.array([row[2] for row in rows]),
+    )
     adjustment = Adjustment(features[:DRAWS], truths[:DRAWS, None])
     return score(truths[DRAWS:], [adjustment.draws(row)[0][:, 0] for row in features[DRAWS:]])
 
@@ -113,23 +144,43 @@ def kept(path, function, *arguments):
 
 
 def rejection_for(number, folder):
-    table = [row for start in range(0, FACTOR * DRAWS, BLOCK) for row in kept(folder / f"table_{start}.pickle", table_block, start)]
+    table = [
+        row
+        for start in range(0, FACTOR * DRAWS, BLOCK)
+        for row in kept(folder / f"table_{start}.pickle", table_block, start)
+    ]
     return rejection_errors(kept(folder / f"run_{number}.pickle", None)[0], table)
 
 
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor() as pool:
-        special = {name: pool.submit(kept, folder / f"{name}.pickle", special_run, name, folder / name) for name in SPECIAL}
-        runs = [pool.submit(kept, folder / f"run_{number}.pickle", complete_run, number, folder / f"run_{number}") for number in range(RUNS)]
-        blocks = [pool.submit(kept, folder / f"table_{start}.pickle", table_block, start) for start in range(0, FACTOR * DRAWS, BLOCK)]
+        special = {
+            name: pool.submit(kept, folder / f"{name}.pickle", special_run, name, folder / name) for name in SPECIAL
+        }
+        runs = [
+            pool.submit(kept, folder / f"run_{number}.pickle", complete_run, number, folder / f"run_{number}")
+            for number in range(RUNS)
+        ]
+        blocks = [
+            pool.submit(kept, folder / f"table_{start}.pickle", table_block, start)
+            for start in range(0, FACTOR * DRAWS, BLOCK)
+        ]
         runs, table = [run.result() for run in runs], [row for block in blocks for row in block.result()]
-        rejection = [pool.submit(kept, folder / f"rejection_{number}.pickle", rejection_for, number, folder) for number in range(RUNS)]
+        rejection = [
+            pool.submit(kept, folder / f"rejection_{number}.pickle", rejection_for, number, folder)
+            for number in range(RUNS)
+        ]
         rejection = [errors.result() for errors in rejection]
     rms = {key: float(np.sqrt(np.mean([errors[key] ** 2 for errors in rejection]))) for key in rejection[0]}
     results = {
-        f"default method, complete runs of {DRAWS} draws": score(np.array([run[0][2] for run in runs]), [run[1] for run in runs]),
-        **{f"rejection with {draws} draws: rms error, accepted": min((rms[draws, count], count) for count in ACCEPTED) for draws in (DRAWS, FACTOR * DRAWS)},
+        f"default method, complete runs of {DRAWS} draws": score(
+            np.array([run[0][2] for run in runs]), [run[1] for run in runs]
+        ),
+        **{
+            f"rejection with {draws} draws: rms error, accepted": min((rms[draws, count], count) for count in ACCEPTED)
+            for draws in (DRAWS, FACTOR * DRAWS)
+        },
         "default method, stored simulations": coverage_on_stored(table),
         **{name: result.result() for name, result in special.items()},
     }

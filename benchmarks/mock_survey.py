@@ -25,7 +25,13 @@ SURVEY = {
         "shape": [SIDE, SIDE],
         "detection_band": "r",
         "bands": {
-            band: {"filter": f"hsc2017-{band}", "zero_point": 27, "sky_sigma": sigma, "noise_correlation": [], "psf": {"fwhm": 0.7}}
+            band: {
+                "filter": f"hsc2017-{band}",
+                "zero_point": 27,
+                "sky_sigma": sigma,
+                "noise_correlation": [],
+                "psf": {"fwhm": 0.7},
+            }
             for band, sigma in SKY_SIGMAS.items()
         },
     },

@@ -12,6 +12,9 @@ def hsc(data):
 
 def kids(data):
     files = {"g": "kids_g", "r": "kids_r", "i": "kids_i", "Z": "viking_Z"}
-    bands = {band: {"filter": str(data / f"filters/kids_viking/KiDSVIKING_{band}.res"), "zero_point": 30 * (band == "Z")} for band in files}
+    bands = {
+        band: {"filter": str(data / f"filters/kids_viking/KiDSVIKING_{band}.res"), "zero_point": 30 * (band == "Z")}
+        for band in files
+    }
     tiles = [{"images": {band: str(data / f"kids/{name}.fits") for band, name in files.items()}}]
     return ufigsim.load_config({"survey": {"pixel_scale": 0.3, "detection_band": "r", "bands": bands, "tiles": tiles}})

@@ -28,7 +28,8 @@ def run_sextractor(images, folder, kind="FITS_LDAC", gain=0, zero_point=30):
     for band, image in images.items():
         fits.writeto(folder / f"{band}.fits", image, overwrite=True)
     for band in images:
-        options = f"r.fits,{band}.fits -CATALOG_NAME {band}.cat -CATALOG_TYPE {kind} -GAIN {gain} -MAG_ZEROPOINT {zero_point} {SETTINGS}"
+        options = f"r.fits,{band}.fits -CATALOG_NAME {band}.cat -CATALOG_TYPE {kind}"
+        options += f" -GAIN {gain} -MAG_ZEROPOINT {zero_point} {SETTINGS}"
         subprocess.run([PROGRAM, *options.split()], cwd=folder, check=True, capture_output=True)
     return {band: folder / f"{band}.cat" for band in images}
 
@@ -39,7 +40,9 @@ def agreement(catalog, paths, config, units=None):
     theirs = {band: ufigsim.read_columns(path, names) for band, path in paths.items()}
     first = theirs["r"]
     snr = first["FLUX_AUTO"] / first["FLUXERR_AUTO"]
-    distance, partner = KDTree(np.column_stack([catalog["x"], catalog["y"]])).query(np.column_stack([first["X_IMAGE"], first["Y_IMAGE"]]) - 1)
+    distance, partner = KDTree(np.column_stack([catalog["x"], catalog["y"]])).query(
+        np.column_stack([first["X_IMAGE"], first["Y_IMAGE"]]) - 1
+    )
     found = {"found": np.mean(distance[snr > 15] < 1), "bands": {}, "counts": {}}
     for band, table in theirs.items():
         rows = (snr > 15) & (distance < 1) & (table["FLUX_AUTO"] > 15 * table["FLUXERR_AUTO"])
@@ -56,5 +59,7 @@ def agreement(catalog, paths, config, units=None):
     star_radius = (catalog["flux_radius_r"] / catalog["size_ratio"])[partner]
     for name, cuts in config.samples.items():
         mine = np.sum((catalog["snr"] > cuts.min_snr) & (catalog["size_ratio"] > cuts.min_size_ratio))
-        found["counts"][name] = mine / np.sum((snr > cuts.min_snr) & (first["FLUX_RADIUS"] / star_radius > cuts.min_size_ratio)) - 1
+        found["counts"][name] = (
+            mine / np.sum((snr > cuts.min_snr) & (first["FLUX_RADIUS"] / star_radius > cuts.min_size_ratio)) - 1
+        )
     return found

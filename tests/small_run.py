@@ -18,7 +18,9 @@ def write_observation(folder, **abc):
     tile = ufigsim.simulate_tile(config, seed=11)
     entries = as_real(tile.images, folder, psf=PSF)
     entries["survey"] |= {"pixel_scale": 0.5, "tiles": [{"images": "{band}.fits"}]}
-    magnitude, redshift = ufigsim.draw_redshifts(config.population, ufigsim.Passband("hsc2017-i", 0), 23, 200, np.random.default_rng(0))
+    magnitude, redshift = ufigsim.draw_redshifts(
+        config.population, ufigsim.Passband("hsc2017-i", 0), 23, 200, np.random.default_rng(0)
+    )
     Table({"z": redshift, "i": magnitude}).write(folder / "spectra.csv", overwrite=True)
     spectra = {"file": "spectra.csv", "redshift": "z", "magnitude": "i", "band": "i", "magnitude_range": [17, 23]}
     entries |= {

@@ -25,13 +25,27 @@ def test_render_writes_what_the_api_gives(tmp_path):
     with fits.open(folder / "y.fits") as file:
         assert np.array_equal(file[0].data, expected.images["y"])
         assert (file[0].header["SEED"], file[0].header["MAGZERO"]) == (4, 27)
-        assert WCS(file[0].header).all_world2pix(truth["ra"], truth["dec"], 0)[0] == pytest.approx(np.array(truth["x"]), abs=1e-4)
+        assert WCS(file[0].header).all_world2pix(truth["ra"], truth["dec"], 0)[0] == pytest.approx(
+            np.array(truth["x"]), abs=1e-4
+        )
         assert ufigsim.load_config(json.loads(file["CONFIG"].data["json"][0])) == config
     assert np.array_equal(Table.read(folder / "catalog.fits")["flux_auto_r"], expected.catalog["flux_auto_r"])
     assert Image.open(folder / "color.png").size == (260, 300)
     assert np.array(Image.open(folder / "inspection.png")).std() > 10
 
-    command("ufigsim", "render", "hsc-deep", "-o", tmp_path / "again", "--seed", 4, "--truth", folder / "truth.fits", "--set", small[0])
+    command(
+        "ufigsim",
+        "render",
+        "hsc-deep",
+        "-o",
+        tmp_path / "again",
+        "--seed",
+        4,
+        "--truth",
+        folder / "truth.fits",
+        "--set",
+        small[0],
+    )
     assert np.array_equal(fits.getdata(tmp_path / "again/g.fits"), expected.images["g"])
 
 
@@ -52,8 +66,12 @@ def test_extract_tabulates_the_tiles_and_names_the_outlier(tmp_path):
         config = config_of((900, 900), sky_sigma=0.4, psf={"fwhm": fwhm}, overrides=["population.stars.density=3"])
         entries = as_real(ufigsim.simulate_tile(config, seed=number).images, tmp_path / f"field{number}")
     entries["survey"]["tiles"] = {"images": "{tile}/{band}.fits"}
-    printed = command("ufigsim", "extract", write_yaml(tmp_path / "config.yaml", entries), "-o", tmp_path / "out").stdout
-    assert [line.split(",")[0] for line in printed.splitlines() if line.startswith("outlier")] == ["outlier: tile field2"]
+    printed = command(
+        "ufigsim", "extract", write_yaml(tmp_path / "config.yaml", entries), "-o", tmp_path / "out"
+    ).stdout
+    assert [line.split(",")[0] for line in printed.splitlines() if line.startswith("outlier")] == [
+        "outlier: tile field2"
+    ]
     table = Table.read(tmp_path / "out/conditions.ecsv")
     assert list(table["psf_fwhm"]) == pytest.approx([0.7, 0.71, 1.1, 0.69], rel=0.05)
     assert len(Table.read(tmp_path / "out/catalog_3.fits")) > table["n_deep"][3] > 50
@@ -84,5 +102,7 @@ def test_help_imports_nothing_heavy(module):
 def test_an_unwritable_cache_only_costs_time(tmp_path):
     (tmp_path / "file").touch()
     config = write_yaml(tmp_path / "config.yaml", survey())
-    command("ufigsim", "render", config, "-o", tmp_path, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file/cache")})
+    command(
+        "ufigsim", "render", config, "-o", tmp_path, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file/cache")}
+    )
     assert np.array_equal(fits.getdata(tmp_path / "r.fits"), ufigsim.simulate_tile(config_of()).images["r"])

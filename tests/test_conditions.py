@@ -14,7 +14,17 @@ from ufigsim.render.detector import Detector
 CASES = {
     "moffat": {},
     "gaussian": {"psf": {"model": "gaussian", "fwhm": 0.9}},
-    "wings": {"psf": {"model": "double_moffat", "fwhm": 0.6, "beta": 5, "wing_fwhm": 1.5, "wing_beta": 3, "wing_fraction": 0.2, "g1": 0.05}},
+    "wings": {
+        "psf": {
+            "model": "double_moffat",
+            "fwhm": 0.6,
+            "beta": 5,
+            "wing_fwhm": 1.5,
+            "wing_beta": 3,
+            "wing_fraction": 0.2,
+            "g1": 0.05,
+        }
+    },
     "coadd": {"noise_correlation": [0.2, -0.05], "gain": 100, "saturation": 2000},
     "homogenised": {"homogenize_to": 1.0},
     "much homogenised": {"homogenize_to": 1.2},
@@ -32,8 +42,16 @@ def recovery(case, folder, seed=1):
     config = config_of((2000, 2000), sky_sigma=0.4, **CASES[case])
     seen = measured_from(config, folder, seed).survey.tiles[0].measured.bands["r"]
     band = ufigsim.conditions_of(config).bands["r"]
-    rms, radius = Detector(band, PIXEL_SCALE, (1, 1)).sky_rms(), star_profile(band, PIXEL_SCALE).half_light_radius() * PIXEL_SCALE
-    return np.array([[seen.settings.sky_sigma / rms - 1, seen.sky_sigma_error / rms], [seen.psf_radius / radius - 1, seen.psf_radius_error / radius]])
+    rms, radius = (
+        Detector(band, PIXEL_SCALE, (1, 1)).sky_rms(),
+        star_profile(band, PIXEL_SCALE).half_light_radius() * PIXEL_SCALE,
+    )
+    return np.array(
+        [
+            [seen.settings.sky_sigma / rms - 1, seen.sky_sigma_error / rms],
+            [seen.psf_radius / radius - 1, seen.psf_radius_error / radius],
+        ]
+    )
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -56,13 +74,15 @@ def test_correlation_ellipticity_and_variation_are_recovered(tmp_path):
     found, true = (ufigsim.conditions_of(one).bands["r"] for one in (measured_from(config, tmp_path), config))
     assert found.noise_correlation[:2] == pytest.approx([0.2, -0.05], abs=0.01)
     x, y = np.array([200, 2300, 1250]), np.array([300, 400, 2300])
-    assert np.array(local_psf(found.psf, x, y, (2500, 2500))) == pytest.approx(np.array(local_psf(true.psf, x, y, (2500, 2500))), abs=0.01)
+    assert np.array(local_psf(found.psf, x, y, (2500, 2500))) == pytest.approx(
+        np.array(local_psf(true.psf, x, y, (2500, 2500))), abs=0.01
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_tile_without_stars_gives_a_message_not_a_guess(tmp_path, seed):
     config = config_of((1200, 1200), sky_sigma=0.4, overrides=["population.stars.density=0"])
-    with pytest.raises(ufigsim.DataError, match="tile 0: band r: too few stars.*give the psf"):
+    with pytest.raises(ufigsim.DataError, match=r"tile 0: band r: too few stars.*give the psf"):
         measured_from(config, tmp_path, seed)
 
 

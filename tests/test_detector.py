@@ -99,7 +99,10 @@ def test_saturation_clips(noise, correlation):
 
 def test_bleeding_keeps_the_charge_in_its_columns():
     star = sources(60, 100, 2e5)
-    free, bled = (ufigsim.render_images(star, config_of((200, 128), **band), noise=False)["r"] for band in ({}, {"saturation": 500, "bleeding": True}))
+    free, bled = (
+        ufigsim.render_images(star, config_of((200, 128), **band), noise=False)["r"]
+        for band in ({}, {"saturation": 500, "bleeding": True})
+    )
     assert bled.max() == 500
     assert bled.sum(axis=0) == pytest.approx(free.sum(axis=0), rel=1e-4, abs=1e-3)
     assert np.sum(bled[:, 60] == 500) > 3 * np.sum(bled[100] == 500)

@@ -46,7 +46,11 @@ IMAGE_FORMS = {
     "scaled integers": scaled_integers,
     "sky left in": lambda pixels: [fits.PrimaryHDU(pixels + 3000)],
     "degenerate axes": lambda pixels: [fits.PrimaryHDU(pixels[None, None])],
-    "named extensions": lambda pixels: [fits.PrimaryHDU(), fits.ImageHDU(pixels * 0, name="WHT"), fits.ImageHDU(pixels, name="SCI")],
+    "named extensions": lambda pixels: [
+        fits.PrimaryHDU(),
+        fits.ImageHDU(pixels * 0, name="WHT"),
+        fits.ImageHDU(pixels, name="SCI"),
+    ],
     "primary and weight": lambda pixels: [fits.PrimaryHDU(pixels), fits.ImageHDU(pixels * 0, name="VARIANCE")],
 }
 
@@ -80,14 +84,18 @@ def test_image_forms(images, tmp_path, form):
 @pytest.mark.parametrize("filler", [0, np.nan, np.inf])
 def test_blank_borders_are_masked_in_data_and_simulation(images, tmp_path, filler):
     clean = catalog_of(as_real(images, tmp_path / "clean", psf={"fwhm": 0.7}))
-    entries = as_real({band: np.pad(image, 64, constant_values=filler) for band, image in images.items()}, tmp_path, psf={"fwhm": 0.7})
+    entries = as_real(
+        {band: np.pad(image, 64, constant_values=filler) for band, image in images.items()}, tmp_path, psf={"fwhm": 0.7}
+    )
     found = catalog_of(entries)
     assert found.meta["area"] == pytest.approx(clean.meta["area"], rel=0.01)
     clean, found = (catalog[ufigsim.select_sample(catalog, CONFIG, "target").rows] for catalog in (clean, found))
     assert np.array(found["x"]) - 64 == pytest.approx(np.array(clean["x"]), abs=0.1)
     assert np.array(found["mag_auto_r"]) == pytest.approx(np.array(clean["mag_auto_r"]), abs=0.05)
     simulated = ufigsim.simulate_tile(ufigsim.load_config(entries)).images["g"]
-    assert np.count_nonzero(np.isfinite(simulated)) == np.count_nonzero(np.isfinite(simulated[64:-64, 64:-64])) == 400**2
+    assert (
+        np.count_nonzero(np.isfinite(simulated)) == np.count_nonzero(np.isfinite(simulated[64:-64, 64:-64])) == 400**2
+    )
 
 
 def test_headers_fill_in_what_the_config_omits(images, tmp_path):
@@ -100,9 +108,13 @@ def test_headers_fill_in_what_the_config_omits(images, tmp_path):
     del entries["survey"]["pixel_scale"]
     tile = ufigsim.conditions_of(ufigsim.load_config(entries))
     band = tile.bands["g"]
-    assert (tile.pixel_scale, band.zero_point, band.gain, band.saturation) == pytest.approx((PIXEL_SCALE, 30, 4, 5000), rel=1e-4)
+    assert (tile.pixel_scale, band.zero_point, band.gain, band.saturation) == pytest.approx(
+        (PIXEL_SCALE, 30, 4, 5000), rel=1e-4
+    )
     fits.setval(tmp_path / "g.fits", "CRPIX1", value=header["CRPIX1"] + 2)
-    with pytest.raises(ufigsim.DataError, match=r"band g .* is not aligned with band r: their WCS differ by 2\.00 pixels"):
+    with pytest.raises(
+        ufigsim.DataError, match=r"band g .* is not aligned with band r: their WCS differ by 2\.00 pixels"
+    ):
         catalog_of(entries)
 
 
@@ -129,7 +141,12 @@ def test_bad_images(images, tmp_path, damage, message):
 def test_public_images_as_they_come(data):
     def catalog(band, **tile):
         entries = {"filter": "hsc2017-r", "zero_point": 30, "psf": {"fwhm": 1.0}, **band}
-        return catalog_of({"survey": {"bands": {"r": entries}, "tiles": [tile]} | ({"pixel_scale": 0.2} if "catalogs" in tile else {})})
+        return catalog_of(
+            {
+                "survey": {"bands": {"r": entries}, "tiles": [tile]}
+                | ({"pixel_scale": 0.2} if "catalogs" in tile else {})
+            }
+        )
 
     forms = data / "file_forms"
     decam = catalog({}, images=str(forms / "decam_r_image.fits.fz"), weights=str(forms / "decam_r_weight.fits.fz"))
@@ -168,10 +185,16 @@ def test_table_forms(tmp_path, form):
             file["galaxies/z"], file["galaxies/mag"] = [0.5, 1.5], [21.25, np.nan]
     else:
         (table.filled(np.nan) if form == "hdf5" else table).write(path, **({"path": "rows"} if form == "hdf5" else {}))
-    assert np.array(list(ufigsim.read_columns(path, ["z", "mag"]).values())) == pytest.approx(np.array([[0.5, 1.5], [21.25, np.nan]]), nan_ok=True)
+    assert np.array(list(ufigsim.read_columns(path, ["z", "mag"]).values())) == pytest.approx(
+        np.array([[0.5, 1.5], [21.25, np.nan]]), nan_ok=True
+    )
 
 
-@given(st.lists(st.tuples(st.floats(-1e9, 1e9), st.floats(-1e9, 1e9)), min_size=1), st.sampled_from(",;\t| "), st.sampled_from(["\n", "\r\n", "\n\n"]))
+@given(
+    st.lists(st.tuples(st.floats(-1e9, 1e9), st.floats(-1e9, 1e9)), min_size=1),
+    st.sampled_from(",;\t| "),
+    st.sampled_from(["\n", "\r\n", "\n\n"]),
+)
 def test_any_delimited_table_is_read_back(tmp_path_factory, rows, separator, newline):
     path = tmp_path_factory.mktemp("table") / "table.txt"
     path.write_bytes(newline.join(["A title", f"a{separator}B", *(f"{a!r}{separator}{b!r}" for a, b in rows)]).encode())
@@ -197,14 +220,24 @@ def test_bad_tables(tmp_path, text, message):
 
 def test_placeholders_and_stars_are_left_out_and_counted(tmp_path, caplog):
     good = [f"{0.1 + row / 50},{20 + row / 20}" for row in range(40)]
-    (tmp_path / "z.csv").write_text("\n".join(["z,i", *good, "0,21", "-99,21", "0.5,99.99", "0.5,-99.9", "9.99,21", ",21", "0.5,25"]))
-    rows = read_spectroscopy(Spectroscopy(file=tmp_path / "z.csv", redshift="z", magnitude="i", band="i", magnitude_range=(17, 24)))
+    (tmp_path / "z.csv").write_text(
+        "\n".join(["z,i", *good, "0,21", "-99,21", "0.5,99.99", "0.5,-99.9", "9.99,21", ",21", "0.5,25"])
+    )
+    rows = read_spectroscopy(
+        Spectroscopy(file=tmp_path / "z.csv", redshift="z", magnitude="i", band="i", magnitude_range=(17, 24))
+    )
     assert len(rows) == 40
     assert "5 with no magnitude or redshift, 1 at z = 0 or below (stars), 1 outside the range of i" in caplog.text
 
 
 @pytest.mark.parametrize(
-    "text", ["5000 0\n6000 50.5\n7000 0\n", "My filter\nlambda,T\n7000,0\n6000,50.5\n5000,0\n", "# Å\n5000;0\n6000;50,5\n\n7000;0\n", "5000, 0\n6000, 50.5\n7000, 0"]
+    "text",
+    [
+        "5000 0\n6000 50.5\n7000 0\n",
+        "My filter\nlambda,T\n7000,0\n6000,50.5\n5000,0\n",
+        "# Å\n5000;0\n6000;50,5\n\n7000;0\n",
+        "5000, 0\n6000, 50.5\n7000, 0",
+    ],
 )
 def test_filter_forms(tmp_path, text):
     (tmp_path / "filter.txt").write_text(text)

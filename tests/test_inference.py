@@ -21,7 +21,12 @@ def test_mmd_equals_a_double_loop(seed, rows, other_rows, dimensions, sigma):
     x, y = rng.normal(size=(rows, dimensions)), rng.normal(0.5, 1.3, (other_rows, dimensions))
 
     def mean_kernel(first, second):
-        values = [np.exp(-np.sum((a - b) ** 2) / (2 * sigma)) for i, a in enumerate(first) for j, b in enumerate(second) if first is not second or i != j]
+        values = [
+            np.exp(-np.sum((a - b) ** 2) / (2 * sigma))
+            for i, a in enumerate(first)
+            for j, b in enumerate(second)
+            if first is not second or i != j
+        ]
         return sum(values) / len(values)
 
     assert Mmd(x, sigma)(y) == pytest.approx(mean_kernel(x, x) + mean_kernel(y, y) - 2 * mean_kernel(x, y), abs=2e-5)
@@ -30,7 +35,9 @@ def test_mmd_equals_a_double_loop(seed, rows, other_rows, dimensions, sigma):
 def test_mmd_of_large_samples_equals_that_of_their_gaussians():
     rng, sigma, offset = np.random.default_rng(0), 2.0, 0.8
     expected = 2 * (1 + 2 / sigma) ** -1 * (1 - np.exp(-2 * offset**2 / (2 * (sigma + 2))))
-    assert Mmd(rng.normal(size=(50_000, 2)), sigma)(rng.normal(offset, 1, (30_000, 2))) == pytest.approx(expected, rel=0.15)
+    assert Mmd(rng.normal(size=(50_000, 2)), sigma)(rng.normal(offset, 1, (30_000, 2))) == pytest.approx(
+        expected, rel=0.15
+    )
 
 
 def test_histogram_distance():
@@ -53,7 +60,10 @@ class Toy:
         self.matrix = self.rng.normal(size=(summaries, parameters)) * np.geomspace(1, 0.05, parameters)
         self.observed = self.simulate(np.ones(parameters))
         self.covariance = np.linalg.inv(np.eye(parameters) + self.matrix.T @ self.matrix / noise**2)
-        self.mean, self.std = self.covariance @ self.matrix.T @ self.observed / noise**2, np.sqrt(np.diag(self.covariance))
+        self.mean, self.std = (
+            self.covariance @ self.matrix.T @ self.observed / noise**2,
+            np.sqrt(np.diag(self.covariance)),
+        )
 
     def simulate(self, latent):
         return self.rng.normal(latent @ self.matrix.T, self.noise)
@@ -88,7 +98,13 @@ def test_draws_from_a_region_follow_the_prior_within_it():
     assert np.exp(region.log_volume) == pytest.approx(region.contains(exact).mean(), rel=0.2)
     sampled = region.sample(3000, toy.rng)
     assert region.contains(sampled).all()
-    assert min(stats.ks_2samp(ours, theirs).pvalue for ours, theirs in zip(sampled.T, exact[region.contains(exact)].T, strict=True)) > 1e-4
+    assert (
+        min(
+            stats.ks_2samp(ours, theirs).pvalue
+            for ours, theirs in zip(sampled.T, exact[region.contains(exact)].T, strict=True)
+        )
+        > 1e-4
+    )
 
 
 def test_widths_stay_honest_with_nearly_as_many_features_as_draws():
@@ -112,7 +128,10 @@ def test_scoring_exposes_an_overconfident_posterior():
 def test_goodness_of_fit_is_uniform_for_a_true_model_and_names_what_is_wrong():
     toy, topics = Toy(3, 20, 0.3), np.array(["sizes"] * 10 + ["colors"] * 10)
     features = toy.simulate(toy.rng.normal(size=(500, 3)))
-    assert stats.kstest([goodness_of_fit(features[:400], row, topics)["all"] for row in features[400:]], "uniform").pvalue > 0.01
+    assert (
+        stats.kstest([goodness_of_fit(features[:400], row, topics)["all"] for row in features[400:]], "uniform").pvalue
+        > 0.01
+    )
     wrong = goodness_of_fit(features[:400], features[400] + 2 * (np.arange(20) > 15), topics)
     assert wrong["colors"] < 0.005 < wrong["sizes"]
 
@@ -122,7 +141,9 @@ def test_adjusted_curves_are_distributions_with_the_adjusted_mean(seed, shift):
     edges = np.linspace(0, 5, 101)
     histogram = np.histogram(np.random.default_rng(seed).gamma(3, 0.25, 2000), edges)[0] / 2000
     mean = histogram @ (edges[1:] - 0.025)
-    same, moved = to_histograms(to_quantiles(np.array([histogram] * 2), edges) + [[0], [shift]], [mean, mean + shift], edges)
+    same, moved = to_histograms(
+        to_quantiles(np.array([histogram] * 2), edges) + np.c_[[0, shift]], [mean, mean + shift], edges
+    )
     assert np.cumsum(same) == pytest.approx(np.cumsum(histogram), abs=0.005)
     assert (moved.min(), moved.sum(), moved @ (edges[1:] - 0.025)) == pytest.approx((0, 1, mean + shift), abs=1e-3)
 

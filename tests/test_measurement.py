@@ -38,7 +38,9 @@ def test_real_fields_measure_as_in_sextractor(data, field, name, unit):
 
 @needs_sextractor
 def test_a_crowded_field_measures_as_in_sextractor(tmp_path):
-    config = config_of((2000, 2000), "gr", sky_sigma=0.3, gain=50).with_parameters({"blue_b_phi": 0.0064, "red_b_phi": 0.0073})
+    config = config_of((2000, 2000), "gr", sky_sigma=0.3, gain=50).with_parameters(
+        {"blue_b_phi": 0.0064, "red_b_phi": 0.0073}
+    )
     tile = ufigsim.simulate_tile(config)
     assert np.mean(tile.catalog["flags"] & Flag.BLENDED > 0) > 0.2
     check_agreement(agreement(tile.catalog, run_sextractor(tile.images, tmp_path, gain=50), config))
@@ -50,7 +52,9 @@ def test_sextractors_catalogues_can_stand_in(tmp_path, kind):
     images = ufigsim.simulate_tile(config_of((900, 900), "gr")).images
     entries = as_real(images, tmp_path, psf={"fwhm": 0.7})
     own = ufigsim.real_catalog(config := ufigsim.load_config(entries))
-    entries["survey"]["tiles"][0]["catalogs"] = {band: str(path) for band, path in run_sextractor(images, tmp_path, kind).items()}
+    entries["survey"]["tiles"][0]["catalogs"] = {
+        band: str(path) for band, path in run_sextractor(images, tmp_path, kind).items()
+    }
     imported = ufigsim.real_catalog(ufigsim.load_config(entries))
     own, imported = (catalog[ufigsim.select_sample(catalog, config, "target").rows] for catalog in (own, imported))
     assert len(imported) == len(own) > 10
@@ -91,12 +95,23 @@ def test_a_gaussian_has_its_flux_radius_shape_and_position():
 
 def test_flags_name_what_is_wrong():
     config = config_of((400, 400), "gr", saturation=5000, overrides=["extraction.star_mask.magnitude=17"])
-    truth = sources([50, 58, 150, 1, 250, 250, 100], [50, 50, 60, 200, 250, 275, 330], [5e3, 5e3, 2e5, 5e3, 2e6, 2e3, 5e3], bands="gr")
+    truth = sources(
+        [50, 58, 150, 1, 250, 250, 100],
+        [50, 50, 60, 200, 250, 275, 330],
+        [5e3, 5e3, 2e5, 5e3, 2e6, 2e3, 5e3],
+        bands="gr",
+    )
     images = ufigsim.render_images(truth, config)
     images["g"][330, 100] = np.nan
     catalog = ufigsim.match_truth(ufigsim.extract_catalog(images, config), truth, config)
     flags = dict(zip(catalog["true_index"], catalog["flags"], strict=True))
-    assert [flags[row] for row in (0, 1, 2, 3, 6)] == [Flag.BLENDED, Flag.BLENDED, Flag.SATURATED, Flag.TRUNCATED, Flag.MASKED]
+    assert [flags[row] for row in (0, 1, 2, 3, 6)] == [
+        Flag.BLENDED,
+        Flag.BLENDED,
+        Flag.SATURATED,
+        Flag.TRUNCATED,
+        Flag.MASKED,
+    ]
     assert flags[5] & Flag.NEAR_STAR
     bright = catalog[catalog["true_index"] == 4][0]
     circle = np.pi * (5 * 2 ** ((17 - bright["mag_auto_r"]) / 2.5)) ** 2
@@ -132,7 +147,9 @@ def test_the_unit_of_the_pixels_does_not_matter(unit):
 
 def test_empty_sky_gives_an_empty_catalogue_and_no_noise_an_error():
     config = config_of()
-    catalog = ufigsim.match_truth(ufigsim.extract_catalog(ufigsim.render_images(no_sources(), config), config), no_sources(), config)
+    catalog = ufigsim.match_truth(
+        ufigsim.extract_catalog(ufigsim.render_images(no_sources(), config), config), no_sources(), config
+    )
     assert len(catalog) == len(ufigsim.select_sample(catalog, config, "deep").rows) == 0
     with pytest.raises(ufigsim.DataError, match="band r"):
         ufigsim.extract_catalog({"r": np.ones((128, 128))}, config)
@@ -185,8 +202,15 @@ def test_each_kernel_has_one_signature():
 
     from numba.core.dispatcher import Dispatcher
 
-    ufigsim.simulate_tile(config_of((70, 90), gain=3, saturation=50, bleeding=True, noise_correlation=0.1, homogenize_to=1))
+    ufigsim.simulate_tile(
+        config_of((70, 90), gain=3, saturation=50, bleeding=True, noise_correlation=0.1, homogenize_to=1)
+    )
     modules = [module for name, module in sys.modules.items() if name.startswith("ufigsim.")]
-    kernels = {value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher) and value.targetoptions.get("_nrt", True)}
+    kernels = {
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, Dispatcher) and value.targetoptions.get("_nrt", True)
+    }
     assert len(kernels) > 10
     assert {kernel.__name__: len(kernel.signatures) for kernel in kernels if len(kernel.signatures) > 1} == {}

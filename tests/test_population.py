@@ -23,7 +23,9 @@ def test_distances_equal_astropys():
     z = np.array([0.003, 0.1, 1, 4, 11])
     assert cosmology.distance_modulus(z) == pytest.approx(COSMOLOGY.distmod(z).value, abs=1e-4)
     assert cosmology.arcsec_per_kpc(z) == pytest.approx(COSMOLOGY.arcsec_per_kpc_proper(z).value, rel=1e-4)
-    assert cosmology.volume_element(z) == pytest.approx(COSMOLOGY.differential_comoving_volume(z).to_value(units.Mpc**3 / units.deg**2), rel=1e-4)
+    assert cosmology.volume_element(z) == pytest.approx(
+        COSMOLOGY.differential_comoving_volume(z).to_value(units.Mpc**3 / units.deg**2), rel=1e-4
+    )
 
 
 @pytest.mark.parametrize("evolution", ["linear", "logarithmic"])
@@ -31,7 +33,9 @@ def test_counts_equal_the_integral_of_the_luminosity_function(evolution):
     config = config_of(overrides=[f"population.evolution={evolution}", "population.magnitude_limit=26.5"])
     truth, parameters = ufigsim.draw_sources(config, area=1.0), config.population.parameters
     for kind in ("blue", "red"):
-        a_m, b_m, a_phi, b_phi, alpha = (parameters[f"{kind}_{name}"] for name in ("a_m", "b_m", "a_phi", "b_phi", "alpha"))
+        a_m, b_m, a_phi, b_phi, alpha = (
+            parameters[f"{kind}_{name}"] for name in ("a_m", "b_m", "a_phi", "b_phi", "alpha")
+        )
         for low, high, bright, faint in [(0.05, 0.4, -24, -16.5), (0.4, 0.9, -21, -19.5), (0.4, 1.0, -25, -21)]:
             z, magnitude = np.linspace(low, high, 101)[:, None], np.linspace(bright, faint, 201)
             time = z if evolution == "linear" else np.log1p(z)
@@ -39,8 +43,15 @@ def test_counts_equal_the_integral_of_the_luminosity_function(evolution):
             density = 0.4 * np.log(10) * b_phi * np.exp(a_phi * time) * x ** (alpha + 1) * np.exp(-x)
             volume = COSMOLOGY.differential_comoving_volume(z).to_value(units.Mpc**3 / units.deg**2)
             expected = integrate.simpson(integrate.simpson(density * volume, x=magnitude), x=z[:, 0])
-            inside = (truth["redshift"] > low) & (truth["redshift"] < high) & (truth["abs_mag"] > bright) & (truth["abs_mag"] < faint)
-            assert np.sum(inside & (truth["is_red"] == (kind == "red"))) == pytest.approx(expected, abs=4 * np.sqrt(expected))
+            inside = (
+                (truth["redshift"] > low)
+                & (truth["redshift"] < high)
+                & (truth["abs_mag"] > bright)
+                & (truth["abs_mag"] < faint)
+            )
+            assert np.sum(inside & (truth["is_red"] == (kind == "red"))) == pytest.approx(
+                expected, abs=4 * np.sqrt(expected)
+            )
 
 
 def test_counts_are_poisson():
@@ -65,12 +76,16 @@ def test_magnitudes_equal_speclites(name, redshift, ebv):
     assert ours == pytest.approx(expected, abs=0.01)
 
 
-@pytest.mark.parametrize(("name", "redshift"), [("bessell_B", 0), ("capak_subaru_suprimecam_r", 0.6), ("cfh12k_I", 1.1)])
+@pytest.mark.parametrize(
+    ("name", "redshift"), [("bessell_B", 0), ("capak_subaru_suprimecam_r", 0.6), ("cfh12k_I", 1.1)]
+)
 def test_magnitudes_equal_kcorrects(name, redshift):
     import kcorrect.response
     import kcorrect.template
 
-    templates = kcorrect.template.Template(filename=str(named_filters()[name].parents[1] / "templates/kcorrect-default-v4.fits"), interpolate=True)
+    templates = kcorrect.template.Template(
+        filename=str(named_filters()[name].parents[1] / "templates/kcorrect-default-v4.fits"), interpolate=True
+    )
     templates.set_redshift(redshift)
     responses = kcorrect.response.ResponseDict()
     responses.load_response(name)
@@ -83,7 +98,9 @@ def test_a_drawn_galaxy_has_its_absolute_magnitude_in_rest_frame_b():
     truth = ufigsim.draw_sources(config_of(overrides=overrides), area=1)
     nearest = truth[truth["redshift"] < 0.008]
     assert len(nearest) > 10
-    assert nearest["mag_r"] - nearest["abs_mag"] == pytest.approx(COSMOLOGY.distmod(nearest["redshift"]).value, abs=0.04)
+    assert nearest["mag_r"] - nearest["abs_mag"] == pytest.approx(
+        COSMOLOGY.distmod(nearest["redshift"]).value, abs=0.04
+    )
 
 
 def test_the_intergalactic_medium_makes_dropouts():
@@ -102,12 +119,16 @@ def test_sizes_indices_and_shapes_follow_their_distributions():
     config = config_of(overrides=["population.magnitude_limit=24.5"])
     truth = ufigsim.draw_sources(config, area=0.4)
     for kind in ("blue", "red"):
-        own = {name.removeprefix(f"{kind}_"): value for name, value in config.population.parameters.items() if name.startswith(kind)}
+        own = {
+            name.removeprefix(f"{kind}_"): value
+            for name, value in config.population.parameters.items()
+            if name.startswith(kind)
+        }
         rows = truth[(truth["r50"] > 0) & (truth["is_red"] == (kind == "red"))]
         log_size = np.log(rows["r50"] / COSMOLOGY.arcsec_per_kpc_proper(rows["redshift"]).value)
         log_size -= own["size_slope"] * (rows["abs_mag"] + 20) + own["size_evolution"] * np.log1p(rows["redshift"])
         limits = np.log(np.array([0.3, 6.2]) / own["sersic_median"]) / own["sersic_scatter"]
-        shear, mean, total = np.hypot(rows["g1"], rows["g2"]), own["axis_ratio_mean"], own["axis_ratio_concentration"]
+        shear, mean, total = (np.hypot(rows["g1"], rows["g2"]), own["axis_ratio_mean"], own["axis_ratio_concentration"])
         for values, distribution in [
             (log_size, stats.norm(own["size_intercept"], own["size_scatter"])),
             (np.log(rows["sersic_n"]), stats.truncnorm(*limits, np.log(own["sersic_median"]), own["sersic_scatter"])),
@@ -124,21 +145,31 @@ def test_the_forecast_equals_what_is_drawn():
     model = ufigsim.weighted_galaxies(config.population, passbands["r"], (15, 25), passbands)
     assert model["weight"].sum() == pytest.approx(len(truth) / 2, rel=0.015)
     assert np.average(model["redshift"], weights=model["weight"]) == pytest.approx(truth["redshift"].mean(), abs=0.01)
-    assert np.average(model["g"] - model["r"], weights=model["weight"]) == pytest.approx(np.mean(truth["mag_g"] - truth["mag_r"]), abs=0.01)
-    assert ufigsim.rough_census(config.population, passbands["r"], np.array([25.0]))["counts"] == pytest.approx(len(truth) / 2, rel=0.15)
+    assert np.average(model["g"] - model["r"], weights=model["weight"]) == pytest.approx(
+        np.mean(truth["mag_g"] - truth["mag_r"]), abs=0.01
+    )
+    assert ufigsim.rough_census(config.population, passbands["r"], np.array([25.0]))["counts"] == pytest.approx(
+        len(truth) / 2, rel=0.15
+    )
 
 
 def test_lensing_shear_composes_as_in_galsim():
     import galsim
 
-    plain, lensed = (ufigsim.draw_sources(config_of(overrides=[f"population.shear={shear}"])) for shear in ([0, 0], [0.1, -0.2]))
+    plain, lensed = (
+        ufigsim.draw_sources(config_of(overrides=[f"population.shear={shear}"])) for shear in ([0, 0], [0.1, -0.2])
+    )
     for before, after in list(zip(plain, lensed, strict=True))[:10]:
         expected = galsim.Shear(g1=0.1, g2=-0.2) + galsim.Shear(g1=before["g1"], g2=before["g2"])
         assert (after["g1"], after["g2"]) == pytest.approx((expected.g1, expected.g2))
 
 
 def test_sample_variance_is_shared_by_a_field_and_has_the_stated_size():
-    overrides = ["population.clustering_area=0.05", "population.magnitude_limit=24", "survey.tiles=[{}, {}, {field: far}]"]
+    overrides = [
+        "population.clustering_area=0.05",
+        "population.magnitude_limit=24",
+        "survey.tiles=[{}, {}, {field: far}]",
+    ]
     config = config_of(overrides=overrides)
 
     def count(tile, seed):
@@ -148,8 +179,14 @@ def test_sample_variance_is_shared_by_a_field_and_has_the_stated_size():
     counts = np.array([[count(tile, seed) for tile in range(3)] for seed in range(120)])
     covariance = np.cov(counts.T) / counts.mean() ** 2
     # The variance of the mean of xi over pairs of points in the slab, by Monte Carlo.
-    rng, (near, far) = np.random.default_rng(0), COSMOLOGY.comoving_distance(clustering.SLAB_EDGES[15:17]).value
-    across = np.sqrt(rng.random((2, 10**6))) * np.exp(2j * np.pi * rng.random((2, 10**6))) * (near + far) / 2 * np.radians(np.sqrt(0.05 / np.pi))
+    rng, (near, far) = (np.random.default_rng(0), COSMOLOGY.comoving_distance(clustering.SLAB_EDGES[15:17]).value)
+    across = (
+        np.sqrt(rng.random((2, 10**6)))
+        * np.exp(2j * np.pi * rng.random((2, 10**6)))
+        * (near + far)
+        / 2
+        * np.radians(np.sqrt(0.05 / np.pi))
+    )
     separation = np.hypot(np.abs(across[0] - across[1]), np.diff(rng.uniform(near, far, (2, 10**6)), axis=0)[0])
     expected = np.mean((separation / (3.9 / 0.7)) ** -1.8)
     assert clustering.slab_variance("blue", 0.05)[15] == pytest.approx(expected, rel=0.2)
@@ -160,7 +197,9 @@ def test_sample_variance_is_shared_by_a_field_and_has_the_stated_size():
 def test_stars_are_drawn_by_area(tmp_path):
     Table({"G": [20.0, 22, -99], "I": [19.0, 21, 20]}).write(tmp_path / "stars.csv")
     stars = {"file": str(tmp_path / "stars.csv"), "area": 0.002, "filters": {"g": "hsc2017-g", "i": "hsc2017-i"}}
-    truth = ufigsim.draw_sources(ufigsim.load_config(survey(bands="gr") | {"population": {"stars": stars, "magnitude_limit": 23}}), area=1)
+    truth = ufigsim.draw_sources(
+        ufigsim.load_config(survey(bands="gr") | {"population": {"stars": stars, "magnitude_limit": 23}}), area=1
+    )
     truth = truth[truth["r50"] == 0]
     assert len(truth) == pytest.approx(1000, abs=130)
     assert set(np.round(truth["mag_g"], 6)) == {20, 22}
@@ -173,16 +212,30 @@ def test_native_besancon_output(data):
     magnitudes, area = read_besancon(data / "file_forms/besancon_native_1.txt")
     assert area == 0.111
     first = {name: values[0] for name, values in magnitudes.items()}
-    vega = {"bessell_V": 15.133, "twomass_Ks": 15.133 - 4.175, "twomass_H": 15.133 - 4.175 + 0.223, "twomass_J": 15.133 - 4.175 + 0.824}
+    vega = {
+        "bessell_V": 15.133,
+        "twomass_Ks": 15.133 - 4.175,
+        "twomass_H": 15.133 - 4.175 + 0.223,
+        "twomass_J": 15.133 - 4.175 + 0.824,
+    }
     assert [first[name] - value for name, value in vega.items()] == pytest.approx([0.02, 1.85, 1.39, 0.91], abs=2e-3)
 
 
 def test_reddening_comes_from_the_tile_the_map_or_the_survey(tmp_path):
     wcs = WCS(naxis=2)
-    wcs.wcs.ctype, wcs.wcs.crval, wcs.wcs.crpix, wcs.wcs.cdelt = ("GLON-TAN", "GLAT-TAN"), (236.82, 42.12), (11, 11), (-0.5, 0.5)
+    wcs.wcs.ctype, wcs.wcs.crval, wcs.wcs.crpix, wcs.wcs.cdelt = (
+        ("GLON-TAN", "GLAT-TAN"),
+        (236.82, 42.12),
+        (11, 11),
+        (-0.5, 0.5),
+    )
     fits.writeto(tmp_path / "dust.fits", 0.1 + 0.01 * np.indices((21, 21))[0], wcs.to_header())
-    config = config_of(overrides=[f"survey.dust_map={tmp_path / 'dust.fits'}", "survey.tiles=[{}, {ebv: 0.3}, {center: [10, 10]}]"])
-    assert [ufigsim.conditions_of(config, tile).bands["r"].ebv for tile in (0, 1)] == pytest.approx([0.2, 0.3], abs=1e-3)
+    config = config_of(
+        overrides=[f"survey.dust_map={tmp_path / 'dust.fits'}", "survey.tiles=[{}, {ebv: 0.3}, {center: [10, 10]}]"]
+    )
+    assert [ufigsim.conditions_of(config, tile).bands["r"].ebv for tile in (0, 1)] == pytest.approx(
+        [0.2, 0.3], abs=1e-3
+    )
     with pytest.raises(ufigsim.DataError, match="no E\\(B-V\\) at RA 10"):
         ufigsim.conditions_of(config, 2)
     assert ufigsim.conditions_of(config_of(dereddened=True, overrides=["survey.ebv=0.1"])).bands["r"].ebv == 0
@@ -191,7 +244,9 @@ def test_reddening_comes_from_the_tile_the_map_or_the_survey(tmp_path):
 def test_a_users_catalogue_is_rendered_by_pixel_or_sky_position(tmp_path):
     truth = sources([30.5, 90], [40, 100.25], 1e4, [0, 0.5], 2, 0.1)
     truth.write(tmp_path / "pixels.csv")
-    truth["RA"], truth["Dec"] = ufigsim.tile_wcs(ufigsim.conditions_of(config_of())).all_pix2world(truth["x"], truth["y"], 0)
+    truth["RA"], truth["Dec"] = ufigsim.tile_wcs(ufigsim.conditions_of(config_of())).all_pix2world(
+        truth["x"], truth["y"], 0
+    )
     truth[[name for name in truth.colnames if name not in "xy"]].write(tmp_path / "sky.fits")
     for name in ("pixels.csv", "sky.fits"):
         overrides = [f"population={{model: catalog, file: {tmp_path / name}, dereddened: true}}", "survey.ebv=0.1"]

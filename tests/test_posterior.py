@@ -35,7 +35,9 @@ def test_the_posterior_holds_the_truth_and_is_narrower_than_the_prior(finished, 
     config, run, tile = finished
     sample = tile.catalog[ufigsim.select_sample(tile.catalog, ufigsim.load_config(config), "target").rows]
     found = results[0]["samples"]["target"]
-    assert found["mean_z"] == pytest.approx(np.mean(sample["true_redshift"][sample["true_r50"] > 0]), abs=3 * found["mean_z_std"])
+    assert found["mean_z"] == pytest.approx(
+        np.mean(sample["true_redshift"][sample["true_r50"] > 0]), abs=3 * found["mean_z_std"]
+    )
     tallies = Store(run).read(["tallies"], np.arange(50))["tallies"][:, 1]
     assert 0.01 < found["mean_z_std"] < np.nanstd(tallies[:, 5] / tallies[:, 4])
     assert results[0]["warnings"] == []
@@ -46,7 +48,9 @@ def test_the_cosmosis_file_keeps_mean_and_width(results):
     with fits.open(folder / "nz.fits") as file:
         assert file["nz_source"].header["NZDATA"] is True
         tables = [file["nz_source"].data, *(file[f"nz_source_realisation_{number}"].data for number in range(100))]
-        assert [np.sum(table["BIN1"] * (table["Z_HIGH"] - table["Z_LOW"])) for table in tables] == pytest.approx([1] * 101)
+        assert [np.sum(table["BIN1"] * (table["Z_HIGH"] - table["Z_LOW"])) for table in tables] == pytest.approx(
+            [1] * 101
+        )
         mean, *realisations = (np.average(table["Z_MID"], weights=table["BIN1"]) for table in tables)
     assert mean == pytest.approx(summary["samples"]["target"]["mean_z"], abs=1e-3)
     assert np.std(realisations) == pytest.approx(summary["samples"]["target"]["mean_z_std"], rel=0.25)
@@ -61,7 +65,9 @@ def test_sacc_reads_the_export_and_ccl_makes_a_shear_spectrum(results):
     data = sacc.Sacc.load_fits(str(folder / "nz.sacc"))
     source, target = data.get_tracer("source_0"), summary["samples"]["target"]
     assert np.average(source.z, weights=source.nz) == pytest.approx(target["mean_z"], abs=1e-3)
-    assert data.tracer_uncertainties["source"].linear_transformation[0, 0] == pytest.approx(target["mean_z_std"], rel=1e-3)
+    assert data.tracer_uncertainties["source"].linear_transformation[0, 0] == pytest.approx(
+        target["mean_z_std"], rel=1e-3
+    )
     cosmology = pyccl.CosmologyVanillaLCDM(transfer_function="bbks")
     tracer = pyccl.WeakLensingTracer(cosmology, dndz=(source.z, source.nz))
     spectrum = pyccl.angular_cl(cosmology, tracer, tracer, np.array([100, 1000]))
@@ -90,14 +96,21 @@ def test_validation_reports_coverage(results):
 
 def test_new_cuts_simulate_only_the_accepted_draws_and_give_bins(finished, tmp_path):
     run = shutil.copytree(finished[1], tmp_path / "run")
-    summary = posterior(run, tmp_path / "bins", "--set", "samples.shear={min_snr: 15, weight: snr / (snr + 10), bins: {edges: [0, 0.6, 5]}}")
+    summary = posterior(
+        run,
+        tmp_path / "bins",
+        "--set",
+        "samples.shear={min_snr: 15, weight: snr / (snr + 10), bins: {edges: [0, 0.6, 5]}}",
+    )
     (derived,) = (run / "cuts").iterdir()
     again = Store(derived).read(["tallies"])
     assert len(again["index"]) < 300
     np.testing.assert_array_equal(again["tallies"][:, :2], Store(run).read(["tallies"], again["index"])["tallies"])
     shear = summary["samples"]["shear"]
     assert shear["bins"][0]["mean_z"] < shear["mean_z"] < shear["bins"][1]["mean_z"]
-    assert np.sqrt(np.diag(shear["mean_z_covariance"])) == pytest.approx([entry["mean_z_std"] for entry in shear["bins"]])
+    assert np.sqrt(np.diag(shear["mean_z_covariance"])) == pytest.approx(
+        [entry["mean_z_std"] for entry in shear["bins"]]
+    )
     assert fits.getdata(tmp_path / "bins/nz.fits", "nz_shear").names[3:] == ["BIN1", "BIN2"]
     assert "only samples" in error_of("abc-runner", "posterior", run, "--set", "survey.ebv=1")
 
@@ -105,7 +118,9 @@ def test_new_cuts_simulate_only_the_accepted_draws_and_give_bins(finished, tmp_p
 def test_a_photo_z_catalogue_is_cross_matched(finished, results, tmp_path):
     config, _, tile = finished
     truth = tile.truth[tile.truth["mag_r"] < 25]
-    Table({"RA": truth["ra"], "DEC": truth["dec"], "zbest": truth["redshift"], "r": truth["mag_r"]}).write(tmp_path / "photoz.csv")
+    Table({"RA": truth["ra"], "DEC": truth["dec"], "zbest": truth["redshift"], "r": truth["mag_r"]}).write(
+        tmp_path / "photoz.csv"
+    )
     command("abc-runner", "compare", results[2], tmp_path / "photoz.csv", "--redshift", "zbest", "--magnitude", "r")
     found = json.loads((results[2] / "comparison/photoz.csv.json").read_text())["samples"]["target"]
     sample = tile.catalog[ufigsim.select_sample(tile.catalog, ufigsim.load_config(config), "target").rows]
@@ -127,8 +142,12 @@ def test_the_papers_method_keeps_the_draws_under_a_common_quantile(results, tmp_
 
 def test_data_that_the_model_cannot_produce_are_flagged_first(tmp_path):
     config, _ = write_observation(tmp_path, spectroscopy=[])
-    command("abc-runner", "run", config, "-o", tmp_path / "run", "--draws", 280, "--set", "survey.bands.g.zero_point=31")
-    assert command("abc-runner", "posterior", tmp_path / "run").stdout.startswith("WARNING: The real data do not lie among the simulations")
+    command(
+        "abc-runner", "run", config, "-o", tmp_path / "run", "--draws", 280, "--set", "survey.bands.g.zero_point=31"
+    )
+    assert command("abc-runner", "posterior", tmp_path / "run").stdout.startswith(
+        "WARNING: The real data do not lie among the simulations"
+    )
     page = (tmp_path / "run/posterior/report.html").read_text()
     assert page.index("do not lie among") < page.index("mean z")
 
@@ -148,7 +167,9 @@ def test_overlapping_tiles_count_once_and_distant_ones_are_another_field(tmp_pat
     observed = Observation.of(tmp_path / "run").arrays
     assert observed["fields"][0] == observed["fields"][1] != observed["fields"][2]
     assert observed["own_areas"][:2].sum() == pytest.approx(500 * 800 * (PIXEL_SCALE / 3600) ** 2, rel=0.002)
-    assert observed["group_counts"][:2, 0].sum() == pytest.approx(len(ufigsim.select_sample(whole, config, "deep").rows), rel=0.07)
+    assert observed["group_counts"][:2, 0].sum() == pytest.approx(
+        len(ufigsim.select_sample(whole, config, "deep").rows), rel=0.07
+    )
     assert Store(tmp_path / "run").read(["tiles"])["tiles"][48:].tolist() == [1, 1, 3, 3]
     assert "rests on 1 of 3 tiles" in command("abc-runner", "posterior", tmp_path / "run").stdout
 
@@ -161,14 +182,19 @@ def test_incompleteness_in_magnitude_does_not_bias_a_spectroscopic_sample(tmp_pa
     settings = Spectroscopy(file=tmp_path, redshift="z", magnitude="i", filter="cfh12k_I", magnitude_range=(17, 24))
     rows = np.column_stack([magnitude, redshift, np.ones(len(redshift))])[kept]
     sample = SpectroscopicSample(settings, rows[np.argsort(rows[:, 0])], passband)
-    fair, failing = (np.mean([sample.mock_redshifts(config, failure, False, rng) for _ in range(10)]) for failure in (0, 1))
+    fair, failing = (
+        np.mean([sample.mock_redshifts(config, failure, False, rng) for _ in range(10)]) for failure in (0, 1)
+    )
     assert fair == pytest.approx(redshift[kept].mean(), abs=0.012)
     assert failing < fair - 0.05
 
 
 def test_the_demo_runs_with_vvds(data, tmp_path):
     columns = {"redshift": "ds_spectra.Z", "magnitude": "ds_spectra.MAGI", "filter": "cfh12k_I"}
-    samples = [{"file": str(data / f"specz/vvds_{name}.csv"), "magnitude_range": [17.5, limit], **columns} for name, limit in (("deep", 24), ("wide", 22.5))]
+    samples = [
+        {"file": str(data / f"specz/vvds_{name}.csv"), "magnitude_range": [17.5, limit], **columns}
+        for name, limit in (("deep", 24), ("wide", 22.5))
+    ]
     config = write_yaml(tmp_path / "config.yaml", {"extends": "demo", "abc": {"spectroscopy": samples}})
     assert "661 at z = 0" in command("abc-runner", "run", config, "-o", tmp_path / "run", "--draws", 20).stderr
     assert np.isfinite(Store(tmp_path / "run").read(["distances"])["distances"]).sum() == 20 * 5

@@ -22,7 +22,10 @@ def random_psf(rng):
     settings, profile = [
         ({"model": "gaussian"}, galsim.Gaussian(fwhm=fwhm, gsparams=TIGHT)),
         ({"model": "moffat", "beta": beta}, core),
-        ({"model": "double_moffat", "beta": beta, "wing_fwhm": 2.5 * fwhm, "wing_beta": 3, "wing_fraction": 0.15}, 0.85 * core + 0.15 * wing),
+        (
+            {"model": "double_moffat", "beta": beta, "wing_fwhm": 2.5 * fwhm, "wing_beta": 3, "wing_fraction": 0.15},
+            0.85 * core + 0.15 * wing,
+        ),
     ][rng.integers(3)]
     return settings | shape | {"fwhm": fwhm}, profile.shear(**shape)
 
@@ -66,7 +69,9 @@ def test_flux_is_conserved(index, r50, g1, fwhm):
 
 @pytest.mark.parametrize("r50", [3, 12, 40])
 def test_giants_follow_their_profile(r50):
-    image = ufigsim.render_images(sources(500, 500, 1e8, r50), config_of((1001, 1001), psf={"fwhm": 0.3}), noise=False)["r"]
+    image = ufigsim.render_images(sources(500, 500, 1e8, r50), config_of((1001, 1001), psf={"fwhm": 0.3}), noise=False)[
+        "r"
+    ]
     radius, scale = np.array([0.5, 1, 2]) * r50 / PIXEL_SCALE, r50 / PIXEL_SCALE / 1.67835
     expected = 1e8 * np.exp(-radius / scale) / (2 * np.pi * scale**2)
     assert np.interp(500 + radius, np.arange(1001), image[500]) == pytest.approx(expected, rel=0.02)
@@ -97,7 +102,9 @@ def test_homogenisation_adds_a_gaussian():
 
 
 def test_the_galsim_renderer_draws_the_same_field():
-    config = config_of((160, 200), psf={"fwhm": 0.8, "g1": 0.05}, homogenize_to=1.0, overrides=["population.magnitude_limit=26"])
+    config = config_of(
+        (160, 200), psf={"fwhm": 0.8, "g1": 0.05}, homogenize_to=1.0, overrides=["population.magnitude_limit=26"]
+    )
     truth = ufigsim.draw_sources(config)
     fast, slow = (ufigsim.render_images(truth, config, noise=False, renderer=name)["r"] for name in ("fast", "galsim"))
     assert not np.array_equal(fast, slow)
@@ -107,13 +114,17 @@ def test_the_galsim_renderer_draws_the_same_field():
 
 def test_the_noise_hides_the_shortcuts_taken_for_faint_sources():
     config, flux = config_of((64, 64)), 120  # S/N of 15
-    with_source, sky = (ufigsim.render_images(sources(32.2, 31.7, value, 0.4, 4), config)["r"] for value in (flux, 1e-9))
+    with_source, sky = (
+        ufigsim.render_images(sources(32.2, 31.7, value, 0.4, 4), config)["r"] for value in (flux, 1e-9)
+    )
     exact = ufigsim.render_images(sources(32.2, 31.7, flux, 0.4, 4), config, noise=False)["r"]
     assert np.sqrt(np.sum((with_source - sky - exact) ** 2)) < 0.05
     assert np.sum(with_source - sky) == pytest.approx(exact.sum(), rel=0.005)
 
 
-@pytest.mark.parametrize(("column", "value"), [("sersic_n", 9), ("g1", 1.2), ("r50", -1), ("x", np.nan), ("mag_r", np.nan)])
+@pytest.mark.parametrize(
+    ("column", "value"), [("sersic_n", 9), ("g1", 1.2), ("r50", -1), ("x", np.nan), ("mag_r", np.nan)]
+)
 def test_a_bad_truth_table_is_refused_by_row(column, value):
     truth = sources([10, 20], 10, 100, 0.5)
     truth[column][1] = value

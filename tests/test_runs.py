@@ -31,7 +31,9 @@ def mpirun(request):
 
 def start(config, run, draws, *options, launcher=()):
     words = [*launcher, BIN / "abc-runner", "run", config, "-o", run, "--draws", draws, *options]
-    return subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True)
+    return subprocess.Popen(
+        list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
+    )
 
 
 def stored(run):
@@ -41,7 +43,9 @@ def stored(run):
 def wait_until(condition, job=None):
     deadline = time.monotonic() + 200
     while not condition():
-        assert time.monotonic() < deadline and (job is None or job.poll() is None), job and job.communicate(timeout=5)[0]
+        assert time.monotonic() < deadline and (job is None or job.poll() is None), (
+            job and job.communicate(timeout=5)[0]
+        )
         time.sleep(0.05)
 
 
@@ -80,7 +84,9 @@ def test_a_signal_stops_cleanly_and_a_second_job_is_kept_out(finished, tmp_path,
     assert job.returncode == 128 + number
     assert "to resume, run again: abc-runner run" in output and "Traceback" not in output
     count = min(stored(tmp_path), 300)
-    np.testing.assert_array_equal(*(Store(run).read(["features"], np.arange(count))["features"] for run in (tmp_path, reference)))
+    np.testing.assert_array_equal(
+        *(Store(run).read(["features"], np.arange(count))["features"] for run in (tmp_path, reference))
+    )
 
 
 def test_sigterm_under_mpi_says_how_to_resume(finished, tmp_path, mpirun):
@@ -107,7 +113,10 @@ def test_extending_moving_and_repairing_give_the_unbroken_run(finished, tmp_path
     shard.write_bytes(shard.read_bytes()[:-100])
     assert "is damaged" in error_of("abc-runner", "posterior", run)
     shutil.copytree(config.parent, tmp_path / "moved", ignore=shutil.ignore_patterns("run"))
-    assert "simulated again" in command("abc-runner", "run", tmp_path / "moved/config.yaml", "-o", run, "--draws", 70).stderr
+    assert (
+        "simulated again"
+        in command("abc-runner", "run", tmp_path / "moved/config.yaml", "-o", run, "--draws", 70).stderr
+    )
     assert_same_draws(run, reference, 70)
     assert "70 of 70" in command("abc-runner", "run", config, "-o", run, "--draws", 10).stdout
 
@@ -151,7 +160,9 @@ def test_extreme_draws_are_recorded_with_their_reason(tmp_path):
     config, _ = write_observation(tmp_path, priors=priors, screen=False, spectroscopy=[])
     printed = command("abc-runner", "run", config, "-o", tmp_path / "run", "--draws", 50).stdout
     assert "too many galaxies" in printed and "empty sample" in printed
-    nothing = command("abc-runner", "run", config, "-o", tmp_path / "none", "--draws", 4, "--set", "abc.priors.blue_b_phi=10").stdout
+    nothing = command(
+        "abc-runner", "run", config, "-o", tmp_path / "none", "--draws", 4, "--set", "abc.priors.blue_b_phi=10"
+    ).stdout
     assert "nothing fits" in nothing
     assert "nothing fits" in error_of("abc-runner", "posterior", tmp_path / "none")
 
@@ -164,14 +175,18 @@ def test_an_error_on_one_rank_ends_the_job(finished, tmp_path, mpirun):
         "    Simulator.simulate = lambda self, index: 1 / 0\n"
     )
     arguments = ["run", finished[0], "-o", tmp_path / "run", "--draws", 100_000]
-    result = command("abc-runner", *arguments, launcher=[*mpirun, 3], status=None, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    result = command(
+        "abc-runner", *arguments, launcher=[*mpirun, 3], status=None, env=os.environ | {"PYTHONPATH": str(tmp_path)}
+    )
     assert result.returncode and "ZeroDivisionError" in result.stderr
 
 
 def test_copies_that_each_think_themselves_alone_are_stopped(finished, tmp_path):
     if not Path(LAUNCHERS["mpich"][0]).exists():
         pytest.skip("mpich is not installed")
-    message = error_of("abc-runner", "run", finished[0], "-o", tmp_path / "run", env=os.environ | {"SLURM_STEP_NUM_TASKS": "4"})
+    message = error_of(
+        "abc-runner", "run", finished[0], "-o", tmp_path / "run", env=os.environ | {"SLURM_STEP_NUM_TASKS": "4"}
+    )
     assert "4 copies were launched, but this one is rank 0 of 1" in message
     assert not (tmp_path / "run").exists()
 
@@ -180,15 +195,36 @@ def test_ranks_share_a_cold_cache_and_local_runs_need_no_mpi(finished, tmp_path)
     if not Path(LAUNCHERS["mpich"][0]).exists():
         pytest.skip("mpich is not installed")
     cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    command("abc-runner", "run", finished[0], "-o", tmp_path / "run", "--draws", 10, launcher=[*LAUNCHERS["mpich"], 4], env=cold)
-    command("abc-runner", "run", finished[0], "-o", tmp_path / "run", "--draws", 20, env=cold | {"MPI4PY_LIBMPI": "none", "SLURM_NTASKS": "8"})
+    command(
+        "abc-runner",
+        "run",
+        finished[0],
+        "-o",
+        tmp_path / "run",
+        "--draws",
+        10,
+        launcher=[*LAUNCHERS["mpich"], 4],
+        env=cold,
+    )
+    command(
+        "abc-runner",
+        "run",
+        finished[0],
+        "-o",
+        tmp_path / "run",
+        "--draws",
+        20,
+        env=cold | {"MPI4PY_LIBMPI": "none", "SLURM_NTASKS": "8"},
+    )
     assert_same_draws(tmp_path / "run", finished[1], 20)
 
 
 def test_a_dry_run_predicts_the_cost_and_stores_nothing(finished, tmp_path):
     printed = command("abc-runner", "run", finished[0], "-o", "run", "--draws", 300, "--dry-run", cwd=tmp_path).stdout
     figures = {line.split(":")[0]: float(line.split(": ")[1].split()[0]) for line in printed.splitlines()[1:4]}
-    assert figures["disk"] == pytest.approx(sum(path.stat().st_size for path in (finished[1] / "shards").iterdir()) / 1e6, rel=0.3)
+    assert figures["disk"] == pytest.approx(
+        sum(path.stat().st_size for path in (finished[1] / "shards").iterdir()) / 1e6, rel=0.3
+    )
     assert figures["core-hours"] > 0 and 0.1 < figures["memory per rank"] < 2
     assert not list(tmp_path.iterdir())
 

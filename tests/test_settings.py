@@ -13,11 +13,28 @@ from ufigsim.settings.expressions import evaluate
 from ufigsim.settings.loading import presets
 from ufigsim.settings.yaml_files import parse_yaml
 
-MINIMAL = "survey:\n  pixel_scale: 0.2\n  shape: [64, 64]\n  bands:\n    r: {filter: hsc2017-r, zero_point: 27, sky_sigma: 1e-3, psf: {fwhm: .7}}\n"
+MINIMAL = """\
+survey:
+  pixel_scale: 0.2
+  shape: [64, 64]
+  bands:
+    r: {filter: hsc2017-r, zero_point: 27, sky_sigma: 1e-3, psf: {fwhm: .7}}
+"""
 
 
 @pytest.mark.parametrize(
-    ("text", "value"), [("1e-3", 0.001), ("1.0e3", 1000), ("-.5", -0.5), ("010", 10), ("078", 78), ("12:30:00", "12:30:00"), ("no", "no"), ("True", True), ("1_000", 1000)]
+    ("text", "value"),
+    [
+        ("1e-3", 0.001),
+        ("1.0e3", 1000),
+        ("-.5", -0.5),
+        ("010", 10),
+        ("078", 78),
+        ("12:30:00", "12:30:00"),
+        ("no", "no"),
+        ("True", True),
+        ("1_000", 1000),
+    ],
 )
 def test_scalars_mean_what_they_say(text, value, tmp_path):
     assert parse_yaml(text, tmp_path, "") == value
@@ -32,18 +49,27 @@ def test_any_number_is_read_back(value):
     ("text", "message"),
     [
         (MINIMAL + "  pixel_scale: 0.3\n", "line 6: 'pixel_scale' is given twice"),
-        (MINIMAL.replace("sky_sigma", "skysigma"), "survey.bands.r: unknown entry 'skysigma'; did you mean 'sky_sigma'"),
+        (
+            MINIMAL.replace("sky_sigma", "skysigma"),
+            "survey.bands.r: unknown entry 'skysigma'; did you mean 'sky_sigma'",
+        ),
         (MINIMAL.replace("fwhm", "FWHM"), "survey.bands.r.psf: unknown entry 'FWHM'; did you mean 'fwhm'"),
         (MINIMAL.replace(".7", "-1"), "survey.bands.r.psf.fwhm: Input should be greater than 0, not -1"),
         (MINIMAL.replace("27", "bright"), "survey.bands.r.zero_point: .*number"),
         (MINIMAL.replace("filter: hsc2017-r, ", ""), "survey.bands.r.filter: Field required"),
-        (MINIMAL.replace("hsc2017-r", "hsc-r"), "survey.bands.r.filter: unknown filter 'hsc-r'; did you mean 'hsc2017-r"),
+        (
+            MINIMAL.replace("hsc2017-r", "hsc-r"),
+            "survey.bands.r.filter: unknown filter 'hsc-r'; did you mean 'hsc2017-r",
+        ),
         (MINIMAL.replace("64, 64", "90000, 90000"), "survey.shape: .*outside the limits"),
         (MINIMAL.replace("    r:", "    ../r:"), "must consist of letters"),
         (MINIMAL + "  detection_band: i\n", "unknown detection_band 'i'"),
         (MINIMAL + "population: {parameters: {blue_bphi: 1}}", "did you mean 'blue_b_phi'"),
         (MINIMAL + "population: {parameters: {blue_b_phi: -1}}", "blue_b_phi must lie between"),
-        (MINIMAL + "samples: {deep: {cuts: ['__import__(\"os\").system(\"true\")']}}", "samples.deep.cuts.0: .*is not allowed"),
+        (
+            MINIMAL + 'samples: {deep: {cuts: [\'__import__("os").system("true")\']}}',
+            "samples.deep.cuts.0: .*is not allowed",
+        ),
         (MINIMAL + "extends: config.yaml", "extends itself"),
         (MINIMAL + "extends: hsc_deep", "did you mean 'hsc-deep'"),
         (MINIMAL + "\tx: 1", "line 6"),
@@ -61,7 +87,9 @@ def test_a_bad_config_names_the_entry_and_the_cause(tmp_path, text, message):
 def test_files_extend_one_another_with_paths_relative_to_each(tmp_path):
     (tmp_path / "base").mkdir()
     (tmp_path / "base/survey.yaml").write_text("\ufeff" + MINIMAL.replace("hsc2017-r", "r.dat").replace("\n", "\r\n"))
-    (tmp_path / "mine.yaml").write_text("extends: base/survey.yaml\nsurvey: {bands: {r: {psf: {beta: 2}}}, tiles: [{mask: m.fits}, {}]}")
+    (tmp_path / "mine.yaml").write_text(
+        "extends: base/survey.yaml\nsurvey: {bands: {r: {psf: {beta: 2}}}, tiles: [{mask: m.fits}, {}]}"
+    )
     config = ufigsim.load_config(tmp_path / "mine.yaml", ["survey.tiles.1.ebv=0.1", "samples.target.min_snr=20"])
     assert config.files() >= {tmp_path / "base/r.dat", tmp_path / "m.fits"}
     assert (config.survey.bands["r"].psf.fwhm, config.survey.bands["r"].psf.beta) == (0.7, 2)
@@ -79,7 +107,11 @@ def test_a_pattern_finds_its_tiles(tmp_path):
     entries["survey"]["tiles"] = {"images": "{tile}_{band}.fits[SCI]", "mask": "masks/{tile}.fits"}
     tiles = ufigsim.load_config(write_yaml(folder / "config.yaml", entries)).survey.tiles
     assert [tile.name for tile in tiles] == ["a1", "b_2"]
-    assert (tiles[1].images["r"].file, tiles[1].images["r"].hdu, tiles[1].mask.file) == (folder / "b_2_r.fits", "SCI", folder / "masks/b_2.fits")
+    assert (tiles[1].images["r"].file, tiles[1].images["r"].hdu, tiles[1].mask.file) == (
+        folder / "b_2_r.fits",
+        "SCI",
+        folder / "masks/b_2.fits",
+    )
 
 
 @pytest.mark.parametrize("name", presets())
@@ -104,11 +136,20 @@ def test_the_papers_prior_has_31_free_parameters():
 
 
 def test_any_parameter_can_be_fixed_or_given_a_prior():
-    config = ufigsim.load_config(survey(), ["abc.priors={blue_alpha: -1.2, red_sersic_scatter: {normal: [0.5, 0.1]}, blue_sed0: {dirichlet: [9, 10]}}"])
+    config = ufigsim.load_config(
+        survey(),
+        ["abc.priors={blue_alpha: -1.2, red_sersic_scatter: {normal: [0.5, 0.1]}, blue_sed0: {dirichlet: [9, 10]}}"],
+    )
     prior = Prior(config, abc_settings(config))
     values = prior.values(np.ones(prior.size))
-    assert (values["blue_alpha"], values["red_sersic_scatter"], values["blue_sed0_2"]) == pytest.approx((-1.2, 0.6, 9.841 / 5), abs=1e-3)
-    for entry, message in [("blue_alfa: 1", "did you mean 'blue_alpha'"), ("blue_alpha: {uniform: [-9, 0]}", "-9 is outside"), ("blue_alpha: {}", "exactly one of")]:
+    assert (values["blue_alpha"], values["red_sersic_scatter"], values["blue_sed0_2"]) == pytest.approx(
+        (-1.2, 0.6, 9.841 / 5), abs=1e-3
+    )
+    for entry, message in [
+        ("blue_alfa: 1", "did you mean 'blue_alpha'"),
+        ("blue_alpha: {uniform: [-9, 0]}", "-9 is outside"),
+        ("blue_alpha: {}", "exactly one of"),
+    ]:
         config = ufigsim.load_config(survey(), [f"abc.priors={{{entry}}}"])
         with pytest.raises(ufigsim.ConfigError, match=f"abc.priors.*{message}"):
             Prior(config, abc_settings(config))
@@ -117,7 +158,11 @@ def test_any_parameter_can_be_fixed_or_given_a_prior():
 def test_expressions_follow_arithmetic():
     columns = {"a": np.array([1, 2, np.nan]), "b": np.array([4.0, 0, 1])}
     assert evaluate("-a + sqrt(b) * 2 ** 2", columns)[:2].tolist() == [7, -2]
-    assert evaluate("0 < a < 3 and not b == 0 or max(a, b) > 9", columns, condition=True).tolist() == [True, False, False]
+    assert evaluate("0 < a < 3 and not b == 0 or max(a, b) > 9", columns, condition=True).tolist() == [
+        True,
+        False,
+        False,
+    ]
     assert evaluate("9 ** 9 ** 9 ** 9", columns) == np.inf
     with pytest.raises(ufigsim.ConfigError, match="not a condition"):
         evaluate("a - b", columns, condition=True)
@@ -125,12 +170,20 @@ def test_expressions_follow_arithmetic():
 
 def test_samples_take_cuts_weights_and_bins():
     sample = "{min_snr: 20, cuts: [mag_auto_i < 24], weight: 1 / (0.1 + snr ** -2), bins: {edges: [0, 0.6, 3]}}"
-    config = ufigsim.load_config(survey((1500, 1500), "griz", sky_sigma=0.3), [f"samples.mine={sample}", "samples.cheat.cuts=[true_redshift < 1]"])
+    config = ufigsim.load_config(
+        survey((1500, 1500), "griz", sky_sigma=0.3),
+        [f"samples.mine={sample}", "samples.cheat.cuts=[true_redshift < 1]"],
+    )
     catalog = ufigsim.simulate_tile(config).catalog
     rows, weight, number = ufigsim.select_sample(catalog, config, "mine")
     chosen = catalog[rows]
     assert chosen["mag_auto_i"].max() < 24 and chosen["snr"].min() > 20
     assert weight == pytest.approx(1 / (0.1 + chosen["snr"] ** -2))
-    assert np.nanmedian(chosen["true_redshift"][number == 0]) < 0.5 < 0.7 < np.nanmedian(chosen["true_redshift"][number == 1])
+    assert (
+        np.nanmedian(chosen["true_redshift"][number == 0])
+        < 0.5
+        < 0.7
+        < np.nanmedian(chosen["true_redshift"][number == 1])
+    )
     with pytest.raises(ufigsim.ConfigError, match=r"samples\.cheat: .*unknown column 'true_redshift'"):
         ufigsim.select_sample(catalog, config, "cheat")

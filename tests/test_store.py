@@ -51,7 +51,9 @@ def test_any_damage_is_noticed_or_harmless(tmp_path_factory, choices):
     content[position] ^= choices.draw(st.integers(1, 255))
     path.write_bytes(content[: position if choices.draw(st.booleans()) else None])
     try:
-        assert store.read(["values", "status"])["values"].tolist() == [draw(index)["values"].tolist() for index in range(30)]
+        assert store.read(["values", "status"])["values"].tolist() == [
+            draw(index)["values"].tolist() for index in range(30)
+        ]
     except DamagedFileError:
         assert len(store.recover()) == 0
 

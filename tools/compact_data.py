@@ -1,6 +1,6 @@
 """Write the shipped HSC field and star catalogue from their originals (see catalogs/README.md).
 
-    python tools/compact_data.py FOLDER_WITH_ORIGINALS
+python tools/compact_data.py FOLDER_WITH_ORIGINALS
 """
 
 import sys

@@ -37,7 +37,10 @@ def render(
     truth: Annotated[Path | None, typer.Option(metavar="FILE", help="Render this truth table.")] = None,
     extract: Annotated[bool, typer.Option("--extract", help="Also measure the images, and plot the checks.")] = False,
     parameters: Annotated[
-        str | None, typer.Option(metavar="FILE[:ROW]", help="Take population parameters from a row of a posterior's parameters.csv.")
+        str | None,
+        typer.Option(
+            metavar="FILE[:ROW]", help="Take population parameters from a row of a posterior's parameters.csv."
+        ),
     ] = None,
     renderer: Annotated[Literal["fast", "galsim"], typer.Option(help="GalSim is the slow reference.")] = "fast",
     overrides: SetOption = None,
@@ -66,7 +69,9 @@ def extract(config: ConfigArgument, output: Folder, overrides: SetOption = None)
 def fit_population(
     tables: Annotated[Path, typer.Argument(help="YAML that describes published counts and catalogues.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="YAML to write, for `extends`.")],
-    data: Annotated[Path | None, typer.Option(metavar="DIR", help="Folder of the tables; by default the YAML's.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Folder of the tables; by default the YAML's.")
+    ] = None,
     evolution: Annotated[Literal["linear", "logarithmic"], typer.Option(help="Of M* and phi*.")] = "linear",
 ) -> None:
     """Fit the galaxy population to counts, redshifts, colours and sizes."""

@@ -25,7 +25,12 @@ class Application(typer.Typer):
 
     def __init__(self, name: str, summary: str) -> None:
         super().__init__(
-            name=name, help=summary, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+            name=name,
+            help=summary,
+            add_completion=False,
+            no_args_is_help=True,
+            pretty_exceptions_enable=False,
+            rich_markup_mode=None,
         )
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:

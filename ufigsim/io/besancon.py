@@ -53,4 +53,6 @@ def read_besancon(path: Path) -> tuple[dict[str, np.ndarray], float]:
             magnitudes.setdefault(red, magnitudes[blue] - table[color])
         elif red in magnitudes:
             magnitudes[blue] = magnitudes[red] + table[color]
-    return {BANDS[band][0]: values + BANDS[band][1] for band, values in magnitudes.items() if band in BANDS}, float(area[1])
+    return {BANDS[band][0]: values + BANDS[band][1] for band, values in magnitudes.items() if band in BANDS}, float(
+        area[1]
+    )

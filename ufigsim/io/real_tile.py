@@ -32,7 +32,9 @@ def read_real_tile(tile: Tile, detection_band: str, shape: tuple[int, int] | Non
     if images:
         shape, wcs = images[detection_band].pixels.shape, celestial_wcs(images[detection_band])
         for band, image in images.items():
-            _check_aligned(image, shape, wcs, f"band {band} ({tile.images[band]}) is not aligned with band {detection_band}")
+            _check_aligned(
+                image, shape, wcs, f"band {band} ({tile.images[band]}) is not aligned with band {detection_band}"
+            )
     assert shape is not None
     unusable = np.zeros(shape, bool)
     for image in images.values():
@@ -47,7 +49,9 @@ def read_real_tile(tile: Tile, detection_band: str, shape: tuple[int, int] | Non
         depth_maps[band] = describe_depth_map(pixels, source, band in tile.variances, light)
         unusable |= np.isnan(relative_variance(pixels, depth_maps[band]))
     if unusable.mean() > 0.99:
-        raise DataError("nearly all pixels are masked, blank or of zero weight; a mask is non-zero where pixels are bad")
+        raise DataError(
+            "nearly all pixels are masked, blank or of zero weight; a mask is non-zero where pixels are bad"
+        )
     for image in images.values():
         image.pixels[unusable] = np.nan
     return RealTile(images, wcs, unusable, depth_maps)
@@ -59,7 +63,9 @@ def blank_pixels(pixels: np.ndarray) -> np.ndarray:
     zero = pixels == 0
     if np.count_nonzero(zero) >= min(BLANK_SIDE**2, *pixels.shape):
         zero |= blank
-        blank |= maximum_filter(minimum_filter(zero, BLANK_SIDE), BLANK_SIDE) | zero.all(axis=0) | zero.all(axis=1)[:, None]
+        blank |= (
+            maximum_filter(minimum_filter(zero, BLANK_SIDE), BLANK_SIDE) | zero.all(axis=0) | zero.all(axis=1)[:, None]
+        )
     return blank
 
 
@@ -76,7 +82,7 @@ def prepare_arrays(
         pixels = arrays[band]
         if np.ma.isMaskedArray(pixels):
             pixels = np.ma.filled(pixels.astype(np.float32), np.nan)
-        images[band] = np.require(pixels, np.float32, "CAWE")
+        images[band] = np.require(pixels, np.float32, ["C", "A", "W", "E"])
         if not _is_spotless(images[band]):
             blank = blank_pixels(images[band])
             unusable = blank if unusable is None else unusable | blank

@@ -96,7 +96,9 @@ def _read_table(path: Path, names: Sequence[str], optional: Sequence[str]) -> Co
 
 def _read_fits(path: Path) -> Columns:
     with fits.open(path, memmap=False) as file:
-        tables = [hdu for hdu in file if isinstance(hdu, fits.BinTableHDU | fits.TableHDU) and hdu.name != "LDAC_IMHEAD"]
+        tables = [
+            hdu for hdu in file if isinstance(hdu, fits.BinTableHDU | fits.TableHDU) and hdu.name != "LDAC_IMHEAD"
+        ]
         if not tables:
             raise DataError(f"{path} holds no table")
         if sum(hdu.name == "LDAC_OBJECTS" for hdu in tables) > 1:
@@ -161,7 +163,10 @@ def _read_text(path: Path, names: Sequence[str], optional: Sequence[str]) -> Col
     for name in header:
         if name.lower() in wanted and header.count(name) > 1:
             raise DataError(f"{path} holds more than one column {name!r}")
-    columns = {name: np.array([row[at] for row in rows] if name.lower() in wanted else [], str) for at, name in enumerate(header)}
+    columns = {
+        name: np.array([row[at] for row in rows] if name.lower() in wanted else [], str)
+        for at, name in enumerate(header)
+    }
     if separator != ",":  # then a comma in a number is its decimal mark
         columns = {name: np.char.replace(cells, ",", ".") if len(cells) else cells for name, cells in columns.items()}
     return columns

@@ -22,7 +22,9 @@ def find_spurious(objects: np.ndarray, owners: np.ndarray, islands: Islands, set
     threshold = settings.threshold
     brightest = np.zeros((len(objects), settings.min_area), np.float32)
     peak, upper_area = np.zeros(len(objects), np.float32), np.zeros(len(objects))
-    _profile(owners, islands.filtered, islands.unfiltered, objects["npix"].copy(), threshold, brightest, peak, upper_area)
+    _profile(
+        owners, islands.filtered, islands.unfiltered, objects["npix"].copy(), threshold, brightest, peak, upper_area
+    )
     # How much light could be taken away before the object fell below the minimum area.
     margin = (brightest[:, -1] - threshold).clip(0)
     # The wings are a Moffat profile through the detection isophote, whose height comes from a Gaussian.

@@ -52,7 +52,10 @@ def measure_tile(config: Config, number: int) -> TileMeasurement:
         _measure_images(config, number, real, pixel_scale, bands)
     for band, found in bands.items():
         if band in real.depth_maps:
-            found |= {"map_unit": real.depth_maps[band].unit, "map_includes_sources": real.depth_maps[band].includes_sources}
+            found |= {
+                "map_unit": real.depth_maps[band].unit,
+                "map_includes_sources": real.depth_maps[band].includes_sources,
+            }
         if isinstance(psf := survey.given_settings(number, band).get("psf"), StampPsf):
             pixels = read_image(psf.file, "psf", band).pixels
             try:
@@ -74,7 +77,9 @@ def measure_tile(config: Config, number: int) -> TileMeasurement:
     )
 
 
-def _measure_images(config: Config, number: int, real: RealTile, pixel_scale: float, bands: dict[str, dict[str, Any]]) -> None:
+def _measure_images(
+    config: Config, number: int, real: RealTile, pixel_scale: float, bands: dict[str, dict[str, Any]]
+) -> None:
     """Enter each band's header values, noise and PSF in `bands`. What the user gives need not be measurable."""
     survey, settings = config.survey, config.extraction
     stars: np.ndarray | DataError | None = None
@@ -95,14 +100,23 @@ def _measure_images(config: Config, number: int, real: RealTile, pixel_scale: fl
                 raise DataError(f"band {band}: {error}") from None
         if stars is None:
             detections = find_objects(image.pixels, background, depth, settings, config.limits)
-        saturation = calibration(survey, number, band, BandSettings.parse(found["settings"])).get("saturation", math.inf)
+        saturation = calibration(survey, number, band, BandSettings.parse(found["settings"])).get(
+            "saturation", math.inf
+        )
         try:
             if isinstance(stars, DataError):
                 raise stars
             snr, radius, clean = _quality(image.pixels, background, detections, saturation, config)
             if stars is None:
                 stars = find_stars(residual, detections, snr, radius, clean, noise_boost)
-            found |= _measure_psf(residual, detections, stars[clean[stars] & (snr[stars] > MIN_BAND_SNR)], radius, pixel_scale, noise_boost)
+            found |= _measure_psf(
+                residual,
+                detections,
+                stars[clean[stars] & (snr[stars] > MIN_BAND_SNR)],
+                radius,
+                pixel_scale,
+                noise_boost,
+            )
             found["settings"]["psf"] = found.pop("psf")
         except DataError as error:
             stars = error if stars is None else stars
@@ -114,7 +128,9 @@ def _from_header(image: Image, background: Background, gain_is_given: bool, band
     gain, saturation = image.gain(), image.saturation()
     if gain and gain * background.rms < MIN_SKY_ELECTRONS:
         if not gain_is_given:
-            log.warning(f"band {band}: the header's gain of {gain:g} cannot be per image unit; simulating no source noise")
+            log.warning(
+                f"band {band}: the header's gain of {gain:g} cannot be per image unit; simulating no source noise"
+            )
         gain = 0.0
     above_sky = saturation - background.level if saturation and saturation > background.level else None
     return {"zero_point": image.zero_point(), "gain": gain, "saturation": above_sky}
@@ -127,15 +143,26 @@ def _quality(
     settings = config.extraction.replace(local_background=0, apertures=())
     photometry = measure_band(image, background, detections, np.arange(len(detections.objects)), settings)
     snr = photometry.flux_auto / (background.rms * np.sqrt(photometry.area_auto.clip(1)))
-    return snr, photometry.flux_radius, (photometry.peak < 0.5 * NEARLY_SATURATED * saturation) & (photometry.masked_pixels == 0)
+    return (
+        snr,
+        photometry.flux_radius,
+        (photometry.peak < 0.5 * NEARLY_SATURATED * saturation) & (photometry.masked_pixels == 0),
+    )
 
 
 def _measure_psf(
-    residual: np.ndarray, detections: Detections, stars: np.ndarray, radii: np.ndarray, pixel_scale: float, noise_boost: float
+    residual: np.ndarray,
+    detections: Detections,
+    stars: np.ndarray,
+    radii: np.ndarray,
+    pixel_scale: float,
+    noise_boost: float,
 ) -> dict[str, Any]:
     if len(stars) < MIN_STARS:
         raise DataError(f"too few stars to measure the PSF (only {len(stars)} are bright enough here); give its psf")
     radius = max(float(np.median(radii[stars])), 0.6)
-    stamps = undamaged(cut_stamps(residual, detections, stars, math.ceil(STAMP_RADII * radius)), radius, residual.shape, noise_boost)
+    stamps = undamaged(
+        cut_stamps(residual, detections, stars, math.ceil(STAMP_RADII * radius)), radius, residual.shape, noise_boost
+    )
     fit = fit_stars(stamps, radius, residual.shape, pixel_scale, noise_boost)
     return {"psf": fit.psf, "psf_radius": fit.radius, "psf_radius_error": fit.radius_error, "stars": len(stamps.x)}

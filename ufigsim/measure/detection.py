@@ -115,7 +115,7 @@ def _shelve(boxes: np.ndarray, order: np.ndarray, width: int, shifts: np.ndarray
         if x + side > width:
             x, y = 1, next_shelf
             next_shelf += boxes[island, 3] - boxes[island, 2] + 2
-        shifts[island, 0], shifts[island, 1], shifts[island, 2] = 1, x - boxes[island, 0], y - boxes[island, 2]
+        shifts[island, 0], shifts[island, 1], shifts[island, 2] = (1, x - boxes[island, 0], y - boxes[island, 2])
         x += side
     return next_shelf
 

@@ -86,7 +86,9 @@ def _geometry(detections: Detections, shape: tuple[int, int]) -> Columns:
     }
 
 
-def _fluxes(photometry: Photometry, rms: float, depth: np.ndarray, band: BandConditions, settings: Extraction) -> Columns:
+def _fluxes(
+    photometry: Photometry, rms: float, depth: np.ndarray, band: BandConditions, settings: Extraction
+) -> Columns:
     def error(flux: np.ndarray, area: np.ndarray | float) -> np.ndarray:
         return depth * np.sqrt(area * rms**2 + (flux.clip(0) / band.gain if band.gain else 0))
 

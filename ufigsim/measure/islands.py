@@ -41,7 +41,7 @@ def find_islands(
     height = max(STRIP_PIXELS // columns, 8 * rim)
     residual = blank_canvas(height + 2 * rim, columns + 2 * rim + WIDTH)
     filtered = blank_canvas(height + 2, columns + 2 + WIDTH)
-    runs, pixels = np.empty((height * (columns + 1) // 2, 4), np.int32), np.empty((2, height * columns), np.float32)
+    runs, pixels = (np.empty((height * (columns + 1) // 2, 4), np.int32), np.empty((2, height * columns), np.float32))
     found_runs, found_pixels, detected = [], [], 0
     for top in range(0, rows, height):
         subtract_rows(image, background, top - rim, rim, residual)

@@ -53,6 +53,8 @@ def match(pairs: Pairs, detections: int) -> np.ndarray:
 def light_weighted(pairs: Pairs, values: np.ndarray, detections: int) -> np.ndarray:
     """For each detection, the mean of its sources' values, weighted by the light that they put under it."""
     value = values[pairs.source]
-    light = 10 ** (-0.4 * pairs.fainter.clip(0)) * np.exp(-pairs.distance**2) * np.isfinite(value)
+    light = 10 ** (-0.4 * pairs.fainter.clip(0)) * np.exp(-(pairs.distance**2)) * np.isfinite(value)
     with np.errstate(invalid="ignore"):
-        return np.bincount(pairs.detection, light * np.nan_to_num(value), detections) / np.bincount(pairs.detection, light, detections)
+        return np.bincount(pairs.detection, light * np.nan_to_num(value), detections) / np.bincount(
+            pairs.detection, light, detections
+        )

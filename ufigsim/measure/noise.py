@@ -37,7 +37,9 @@ class Noise(NamedTuple):
 
 def measure_noise(residual: np.ndarray) -> Noise:
     """From an image less its background, in units of about its rms, and NaN where masked."""
-    starts = [np.linspace(0, side, min(max(side // 128, 1), BLOCKS), endpoint=False, dtype=int) for side in residual.shape]
+    starts = [
+        np.linspace(0, side, min(max(side // 128, 1), BLOCKS), endpoint=False, dtype=int) for side in residual.shape
+    ]
     height, width = (min(side // len(at), BLOCK_SIDE) for side, at in zip(residual.shape, starts, strict=True))
     blocks = np.array([residual[y : y + height, x : x + width] for y in starts[0] for x in starts[1]])
     noise = _by_high_pass(_without_sources(blocks))
@@ -84,7 +86,10 @@ def _by_spectrum(blocks: np.ndarray, rough: Noise) -> Noise:
     power = _quiet_spectra(blocks[:, ::stride, ::stride])
     sigma, tapered_width, galaxies = _fit_spectrum(power, width / stride, stride)
     if galaxies > MAX_CONFUSION:
-        raise DataError("the image is so smoothed that its noise cannot be told from faint galaxies; give the unsmoothed psf and sky_sigma, and homogenize_to")
+        raise DataError(
+            "the image is so smoothed that its noise cannot be told from faint galaxies; "
+            "give the unsmoothed psf and sky_sigma, and homogenize_to"
+        )
     error = np.std([_fit_spectrum(part, width / stride, stride)[0] for part in np.array_split(power, 4)], ddof=1) / 2
     # The taper's own Gaussian correlation multiplies the image's.
     rate = max((tapered_width**-2 - TAPER_SIGMA**-2) / (4 * stride**2), 1.5e-3)
@@ -117,9 +122,14 @@ def _fit_spectrum(power: np.ndarray, width: float, stride: int) -> tuple[float, 
     def misfit(parameters: np.ndarray) -> np.ndarray:
         log_variance, log_width, galaxies = parameters
         noise = log_variance + np.log(4 * np.pi) + 2 * log_width - (k * np.exp(log_width)) ** 2
-        return np.logaddexp(noise + np.log1p(galaxies * np.exp(-GALAXY_FALLOFF / stride * (k - 0.5))), floor) - spectrum[use]
+        return (
+            np.logaddexp(noise + np.log1p(galaxies * np.exp(-GALAXY_FALLOFF / stride * (k - 0.5))), floor)
+            - spectrum[use]
+        )
 
-    log_variance, log_width, galaxies = least_squares(misfit, [0, math.log(width), 0.3], bounds=([-4, -1, 0], [3, 4, 2 * MAX_CONFUSION])).x
+    log_variance, log_width, galaxies = least_squares(
+        misfit, [0, math.log(width), 0.3], bounds=([-4, -1, 0], [3, 4, 2 * MAX_CONFUSION])
+    ).x
     return math.exp(log_variance / 2), math.exp(log_width), galaxies
 
 

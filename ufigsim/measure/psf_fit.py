@@ -41,7 +41,10 @@ class _Model:
         xx, xy, yy = sheared_covariance(np.exp(-log_fwhm), -g1, -g2).T[..., None, None]  # the inverse
         moffats = [(1.0, 1.0, 1 / parameters[3])]
         if len(parameters) > 4:
-            moffats = [(1 - parameters[4], 1.0, 1 / parameters[3]), (parameters[4], math.exp(parameters[5]), 1 / parameters[6])]
+            moffats = [
+                (1 - parameters[4], 1.0, 1 / parameters[3]),
+                (parameters[4], math.exp(parameters[5]), 1 / parameters[6]),
+            ]
         image = 0.0
         # Gauss-Legendre points integrate over the pixel.
         for dx in (self.dx - math.sqrt(PIXEL_VARIANCE), self.dx + math.sqrt(PIXEL_VARIANCE)):
@@ -80,7 +83,7 @@ def fit_stars(stamps: Stamps, radius: float, shape: tuple[int, int], pixel_scale
         variation = _fit_variation(model, parameters, tile_polynomials(stamps.x, stamps.y, shape), noise_boost)
         parameters[:3] += variation[0]
     parameters = _add_wing(model, model.fit(parameters), noise_boost)
-    g1, g2, size = (tuple(np.round(terms, 5).tolist()) for terms in variation[1:].T)
+    g1, g2, size = variation[1:].T.round(5).tolist()
     psf = _settings(parameters, pixel_scale).replace(variation=PsfVariation(size=size, g1=g1, g2=g2))
     return PsfFit(psf, _radius(parameters) * pixel_scale, _jackknife_error(model, parameters) * pixel_scale)
 
@@ -150,5 +153,7 @@ def _jackknife_error(model: _Model, parameters: np.ndarray) -> float:
     curvature = jacobian.swapaxes(1, 2) @ jacobian
     slope = jacobian.swapaxes(1, 2) @ model.residuals(parameters).reshape(stars, -1, 1).clip(-4, 4)
     steps = np.linalg.pinv(curvature.sum(axis=0) - curvature, rcond=1e-6, hermitian=True) @ (slope - slope.mean(axis=0))
-    gradient = [(_radius(parameters + shift) - _radius(parameters - shift)) / 0.02 for shift in 0.01 * np.eye(len(parameters))]
+    gradient = [
+        (_radius(parameters + shift) - _radius(parameters - shift)) / 0.02 for shift in 0.01 * np.eye(len(parameters))
+    ]
     return float(np.std(steps[..., 0] @ gradient) * math.sqrt(stars - 1))

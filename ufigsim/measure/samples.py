@@ -30,7 +30,9 @@ def mask_bright_stars(columns: Columns, tile: TileConditions, unusable: np.ndarr
     by_y = np.argsort(columns["y"])
     sorted_y = columns["y"][by_y]
     for x, y, radius in zip(columns["x"][stars], columns["y"][stars], radii / tile.pixel_scale, strict=True):
-        rows, across = (slice(*np.searchsorted(grid, [at - radius, at + radius])) for grid, at in ((grid_y, y), (grid_x, x)))
+        rows, across = (
+            slice(*np.searchsorted(grid, [at - radius, at + radius])) for grid, at in ((grid_y, y), (grid_x, x))
+        )
         covered[rows, across] |= (grid_y[rows, None] - y) ** 2 + (grid_x[across] - x) ** 2 < radius**2
         near = by_y[slice(*np.searchsorted(sorted_y, [y - radius, y + radius]))]
         columns["flags"][near[np.hypot(columns["x"][near] - x, columns["y"][near] - y) < radius]] |= Flag.NEAR_STAR

@@ -22,12 +22,16 @@ def read_sextractor(paths: Mapping[str, Path], tile: TileConditions) -> Columns:
     tables = {band: read_columns(paths[band], REQUIRED, OPTIONAL) for band in tile.bands}
     first, first_path = tables[tile.detection_band], paths[tile.detection_band]
     columns = {"x": first["X_IMAGE"] - 1, "y": first["Y_IMAGE"] - 1, "flags": np.zeros(len(first["FLAGS"]), np.int64)}
-    if not all(np.all((columns[axis] > -1) & (columns[axis] < side)) for axis, side in zip("yx", tile.shape, strict=True)):
+    if not all(
+        np.all((columns[axis] > -1) & (columns[axis] < side)) for axis, side in zip("yx", tile.shape, strict=True)
+    ):
         raise DataError(f"{first_path} has objects outside the tile's {tile.shape[0]} x {tile.shape[1]} pixels")
     if first.keys() >= {"A_IMAGE", "B_IMAGE", "THETA_IMAGE"}:
         columns |= shape_columns(first["A_IMAGE"], first["B_IMAGE"], np.radians(first["THETA_IMAGE"]))
     for band, table in tables.items():
-        if len(table["X_IMAGE"]) != len(first["X_IMAGE"]) or not np.allclose(table["X_IMAGE"], first["X_IMAGE"], atol=0.5):
+        if len(table["X_IMAGE"]) != len(first["X_IMAGE"]) or not np.allclose(
+            table["X_IMAGE"], first["X_IMAGE"], atol=0.5
+        ):
             raise DataError(f"{paths[band]} and {first_path} list different objects; use SExtractor's dual-image mode")
         zero_point = tile.bands[band].zero_point
         _check_zero_point(table, zero_point, paths[band], band)
@@ -40,7 +44,9 @@ def read_sextractor(paths: Mapping[str, Path], tile: TileConditions) -> Columns:
         }
     if (mask := unpack_mask(tile)) is not None:
         # Without segments, an object's extent is taken as twice its half-light radius.
-        for row, (x, y, radius) in enumerate(zip(columns["x"], columns["y"], first["FLUX_RADIUS"].clip(1, 100), strict=True)):
+        for row, (x, y, radius) in enumerate(
+            zip(columns["x"], columns["y"], first["FLUX_RADIUS"].clip(1, 100), strict=True)
+        ):
             box = tuple(slice(max(int(at - 2 * radius), 0), int(at + 2 * radius) + 2) for at in (y, x))
             columns["flags"][row] |= Flag.MASKED if mask[box].any() else 0
     return columns

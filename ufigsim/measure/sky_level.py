@@ -49,11 +49,13 @@ def _moments(values: np.ndarray, size: int, low: float, high: float, near: float
         first, second = first + offset, second + offset * offset
     found = int(total(number))
     shift = total(first) / max(found, 1)
-    return found, int(total(below)), near + shift, math.sqrt(max(total(second) / max(found, 1) - shift * shift, 0.0))
+    return (found, int(total(below)), near + shift, math.sqrt(max(total(second) / max(found, 1) - shift * shift, 0.0)))
 
 
 @helper
-def _ranked(values: np.ndarray, size: int, rank: float, slack: float, guess: float, low: float, high: float, gap: float) -> float:
+def _ranked(
+    values: np.ndarray, size: int, rank: float, slack: float, guess: float, low: float, high: float, gap: float
+) -> float:
     """The value of this rank, give or take `slack`, by secant steps on counts, which vectorise as sorting does not.
 
     `gap` is the expected distance between neighbouring values.

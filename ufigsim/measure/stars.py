@@ -31,7 +31,9 @@ class Stamps(NamedTuple):
     def offsets(self) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's x and y from its object's centre."""
         steps = np.arange(self.pixels.shape[1]) - self.pixels.shape[1] // 2
-        return steps - (self.x - np.rint(self.x))[:, None, None], steps[:, None] - (self.y - np.rint(self.y))[:, None, None]
+        return steps - (self.x - np.rint(self.x))[:, None, None], steps[:, None] - (self.y - np.rint(self.y))[
+            :, None, None
+        ]
 
     def take(self, rows: np.ndarray) -> "Stamps":
         return Stamps(self.pixels[rows], self.x[rows], self.y[rows])
@@ -62,12 +64,20 @@ def recentred(stamps: Stamps, sigma: float) -> tuple[Stamps, np.ndarray, np.ndar
     moment = ((window * pixels * squared).sum(axis=(1, 2)) / flux[:, 0, 0] / (2 * sigma**2)).clip(0.02, 0.98)
     noise = math.sqrt(math.pi / 2) * sigma / flux[:, 0, 0] / (2 * moment * (1 - moment))
     # A stamp stays centred on its middle pixel, so a centre may not leave that pixel.
-    x, y = (np.clip(at + by[:, 0, 0], np.rint(at) - 0.499, np.rint(at) + 0.499) for at, by in zip((stamps.x, stamps.y), shift, strict=True))
+    x, y = (
+        np.clip(at + by[:, 0, 0], np.rint(at) - 0.499, np.rint(at) + 0.499)
+        for at, by in zip((stamps.x, stamps.y), shift, strict=True)
+    )
     return Stamps(stamps.pixels, x, y), np.log(moment / (1 - moment)) / 2, noise / math.sqrt(2)
 
 
 def find_stars(
-    residual: np.ndarray, detections: Detections, snr: np.ndarray, radius: np.ndarray, clean: np.ndarray, noise_boost: float
+    residual: np.ndarray,
+    detections: Detections,
+    snr: np.ndarray,
+    radius: np.ndarray,
+    clean: np.ndarray,
+    noise_boost: float,
 ) -> np.ndarray:
     """Rows of the detections that are stars, brightest first. `noise_boost` allows for correlated noise."""
     rows = np.flatnonzero(clean & (snr > MIN_SNR * math.sqrt(noise_boost)) & (radius > MIN_RADIUS))
@@ -93,11 +103,15 @@ def find_stars(
 def undamaged(stamps: Stamps, radius: float, shape: tuple[int, ...], noise_boost: float) -> Stamps:
     """Without the stars that are off the locus in this band: the brightest may saturate in one band alone."""
     stamps, size, noise = recentred(stamps, radius)
-    members = _locus(size, noise * noise_boost, tile_polynomials(stamps.x, stamps.y, shape), np.isfinite(size), contrast=0)
+    members = _locus(
+        size, noise * noise_boost, tile_polynomials(stamps.x, stamps.y, shape), np.isfinite(size), contrast=0
+    )
     return stamps.take(members) if members.any() else stamps
 
 
-def _locus(size: np.ndarray, noise: np.ndarray, terms: np.ndarray, precise: np.ndarray, contrast: float = 2) -> np.ndarray:
+def _locus(
+    size: np.ndarray, noise: np.ndarray, terms: np.ndarray, precise: np.ndarray, contrast: float = 2
+) -> np.ndarray:
     """Start from the smallest clump of precise sizes, and follow it across the tile.
 
     Finds nothing unless the locus outnumbers the objects beside it by `contrast`.

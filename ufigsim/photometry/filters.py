@@ -35,7 +35,10 @@ def _package_data(package: str) -> Path:
 
 @functools.cache
 def named_filters() -> dict[str, Path]:
-    files = [*(_package_data("kcorrect") / "responses").glob("*.dat"), *(_package_data("speclite") / "filters").glob("*.ecsv")]
+    files = [
+        *(_package_data("kcorrect") / "responses").glob("*.dat"),
+        *(_package_data("speclite") / "filters").glob("*.ecsv"),
+    ]
     return {file.stem: file for file in files}
 
 

@@ -27,7 +27,9 @@ def band_extinction(filter_name: str | Path, ebv: float) -> float:
     """Magnitudes of Galactic extinction for a flat spectrum."""
     wavelength, throughput = load_filter(filter_name)
     dimmed = throughput * galactic_transmission(wavelength, ebv)
-    return float(-2.5 * np.log10(np.trapezoid(dimmed, np.log(wavelength)) / np.trapezoid(throughput, np.log(wavelength))))
+    return float(
+        -2.5 * np.log10(np.trapezoid(dimmed, np.log(wavelength)) / np.trapezoid(throughput, np.log(wavelength)))
+    )
 
 
 def intergalactic_transmission(wavelength: np.ndarray, redshift: np.ndarray) -> np.ndarray:

@@ -75,7 +75,10 @@ def _disagreements(config: Config, number: int, measured: TileMeasurement) -> It
             yield f"band {name} has zero_point {band.zero_point:g}, but the header says {seen.settings.zero_point:g}"
         radius = star_profile(band, tile.pixel_scale).half_light_radius() * tile.pixel_scale
         rms = Detector(band, tile.pixel_scale, tile.shape).sky_rms()
-        for what, used, found in (("psf gives a half-light radius", radius, seen.psf_radius), ("sky_sigma gives an rms", rms, seen.settings.sky_sigma)):
+        for what, used, found in (
+            ("psf gives a half-light radius", radius, seen.psf_radius),
+            ("sky_sigma gives an rms", rms, seen.settings.sky_sigma),
+        ):
             if found and abs(used / found - 1) > FAR_FROM_MEASURED:
                 yield f"band {name}: {what} of {used:.3g}, but the image shows {found:.3g}"
 
@@ -84,7 +87,9 @@ def star_radius(tile: TileConditions, settings: Extraction, x: np.ndarray, y: np
     """The `flux_radius` that a star would have in the detection band at each position."""
     band = tile.bands[tile.detection_band]
     uniform = band.psf.model_copy(update={"variation": PsfVariation()})
-    plain = dataclasses.replace(band, psf=uniform, zero_point=0.0, gain=0.0, saturation=math.inf, sky_sigma=1.0, depth_map=None)
+    plain = dataclasses.replace(
+        band, psf=uniform, zero_point=0.0, gain=0.0, saturation=math.inf, sky_sigma=1.0, depth_map=None
+    )
     radius = np.full(len(x), _simulated_star_radius(plain, tile.pixel_scale, settings))
     if any(band.psf.variation.size):
         scales = np.exp(np.linspace(-2, 2, 41))

@@ -40,7 +40,13 @@ class SimulatedTile(NamedTuple):
 
 
 def simulate_tile(
-    config: Config, tile: int = 0, seed: int = 1, draw: int = 0, *, min_snr: float | None = None, renderer: Renderer = "fast"
+    config: Config,
+    tile: int = 0,
+    seed: int = 1,
+    draw: int = 0,
+    *,
+    min_snr: float | None = None,
+    renderer: Renderer = "fast",
 ) -> SimulatedTile:
     """Draw, render and measure one tile exactly as real data would be measured."""
     config = measure_conditions(config, tile)
@@ -72,7 +78,14 @@ def draw_sources(config: Config, tile: int = 0, seed: int = 1, draw: int = 0, *,
 
 
 def render_images(
-    truth: Table, config: Config, tile: int = 0, seed: int = 1, noise: bool = True, draw: int = 0, *, renderer: Renderer = "fast"
+    truth: Table,
+    config: Config,
+    tile: int = 0,
+    seed: int = 1,
+    noise: bool = True,
+    draw: int = 0,
+    *,
+    renderer: Renderer = "fast",
 ) -> Images:
     """A float32 image of each band, without sky level, and NaN where the tile is masked.
 
@@ -88,10 +101,14 @@ def render_images(
     def stream(band: str) -> np.random.Generator | None:
         return random_stream(seed, draw, "noise", tile, band) if noise else None
 
-    return render_tile(columns, with_systematics(conditions, config.survey), stream, config.limits.render_work, renderer)
+    return render_tile(
+        columns, with_systematics(conditions, config.survey), stream, config.limits.render_work, renderer
+    )
 
 
-def extract_catalog(images: Mapping[str, np.ndarray], config: Config, tile: int = 0, *, min_snr: float | None = None) -> Table:
+def extract_catalog(
+    images: Mapping[str, np.ndarray], config: Config, tile: int = 0, *, min_snr: float | None = None
+) -> Table:
     """Detect in the detection band and measure in all. `meta["area"]` is the usable area in deg².
 
     With `min_snr`, fainter objects are measured in the detection band alone, which saves time.
@@ -144,7 +161,9 @@ def match_truth(catalog: Table, truth: Table, config: Config) -> Table:
     for name in truth.colnames:
         values = np.asarray(truth[name])
         shape = (len(partner), *values.shape[1:])
-        columns[f"true_{name}"] = np.full(shape, np.nan) if values.dtype.kind in "fiu" else np.zeros(shape, values.dtype)
+        columns[f"true_{name}"] = (
+            np.full(shape, np.nan) if values.dtype.kind in "fiu" else np.zeros(shape, values.dtype)
+        )
         columns[f"true_{name}"][matched] = values[partner[matched]]
     return Table(columns, meta=catalog.meta, copy=False)
 

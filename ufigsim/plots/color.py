@@ -31,7 +31,10 @@ def color_image(images: Mapping[str, np.ndarray], tile: TileConditions, largest_
         pixels = _binned(images[band], binning)
         sample = pixels[:: max(len(pixels) // 200, 1)]
         sky = np.nanmedian(sample) if np.isfinite(sample).any() else 0
-        channels.append(np.nan_to_num(pixels - sky) * np.float32(gain * 10 ** (0.4 * (reference.zero_point - tile.bands[band].zero_point))))
+        channels.append(
+            np.nan_to_num(pixels - sky)
+            * np.float32(gain * 10 ** (0.4 * (reference.zero_point - tile.bands[band].zero_point)))
+        )
     rgb = np.stack(channels, axis=-1)
     rgb /= Detector(reference, tile.pixel_scale, tile.shape).sky_rms() or float(rgb.max()) / WHITE or 1
     brightness = np.maximum(sum(np.moveaxis(rgb, -1, 0)) / 3, 1e-3)[..., None]
@@ -47,4 +50,4 @@ def _binned(image: np.ndarray, size: int) -> np.ndarray:
     size = min(size, *image.shape)
     rows, columns = (side // size * size for side in image.shape)
     lines = image[:rows, :columns].reshape(rows // size, size, columns).sum(axis=1)
-    return sum(lines[:, offset::size] for offset in range(size)) / np.float32(size**2)
+    return np.sum([lines[:, offset::size] for offset in range(size)], axis=0) / np.float32(size**2)

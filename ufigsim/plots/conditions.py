@@ -4,7 +4,11 @@ import numpy as np
 from astropy.table import Table
 from matplotlib.figure import Figure
 
-PANELS = {"psf_radius": "PSF half-light radius (arcsec)", "depth": "5σ depth for stars (AB)", "usable_fraction": "usable share of the area"}
+PANELS = {
+    "psf_radius": "PSF half-light radius (arcsec)",
+    "depth": "5σ depth for stars (AB)",
+    "usable_fraction": "usable share of the area",
+}
 
 
 def plot_conditions(table: Table) -> Figure:

@@ -16,7 +16,9 @@ CORRELATION_LENGTH = {"blue": 3.9 / 0.7, "red": 5.2 / 0.7}  # Mpc; DEEP2 at z = 
 SLAB_EDGES = np.expm1(np.arange(0, 2.63, 0.03))  # 130 Mpc deep at first, and never under 60
 # The integral of xi along the line of sight, over r0^1.8 r^-0.8; and the mean of (r / R)^-0.8 over pairs in a disc.
 _PROJECTION = math.sqrt(math.pi) * math.gamma((SLOPE - 1) / 2) / math.gamma(SLOPE / 2)
-_DISC_MEAN = 2 ** (5 - SLOPE) * math.gamma(2 - SLOPE / 2) / (math.sqrt(math.pi) * (3 - SLOPE) * math.gamma(3.5 - SLOPE / 2))/2
+_DISC_MEAN = (
+    2 ** (5 - SLOPE) * math.gamma(2 - SLOPE / 2) / (math.sqrt(math.pi) * (3 - SLOPE) * math.gamma(3.5 - SLOPE / 2)) / 2
+)
 
 
 def draw_modes(rng: np.random.Generator) -> np.ndarray:

@@ -46,7 +46,9 @@ def point_source_magnitude(band: BandConditions, pixel_scale: float, snr: float)
 def magnitude_limit(population: SchechterPopulation, tile: TileConditions) -> float:
     """Deep enough that fainter galaxies neither enter a sample nor add to the confusion."""
     from_depth = point_source_magnitude(tile.bands[tile.detection_band], tile.pixel_scale, LIMITING_SNR)
-    return population.magnitude_limit or (float(np.clip(from_depth, SHALLOWEST_LIMIT, 31)) if from_depth < 35 else SHALLOWEST_LIMIT)
+    return population.magnitude_limit or (
+        float(np.clip(from_depth, SHALLOWEST_LIMIT, 31)) if from_depth < 35 else SHALLOWEST_LIMIT
+    )
 
 
 def _from_model(
@@ -60,19 +62,28 @@ def _from_model(
     area = rows * columns * (tile.pixel_scale / 3600) ** 2
     passbands = {name: Passband(band.filter, band.ebv) for name, band in tile.bands.items()}
     limit, selection = magnitude_limit(population, tile), f"mag_{tile.detection_band}"
-    galaxies = draw_galaxies(population, passbands, tile.detection_band, limit, area, stream("galaxies"), most, stream("structure"))
+    galaxies = draw_galaxies(
+        population, passbands, tile.detection_band, limit, area, stream("galaxies"), most, stream("structure")
+    )
     stars = draw_stars(population.stars, passbands, area, stream("stars"), most)
     stars = {name: values[stars[selection] < limit] for name, values in stars.items()}
     count = len(stars[selection])
     stars |= {"abs_mag": np.full(count, np.nan), "density": np.ones(count)}
     positions = np.hstack(
-        [stream(f"{kind} positions").random((size, 2)).T for kind, size in (("galaxy", len(galaxies["r50"])), ("star", count))]
+        [
+            stream(f"{kind} positions").random((size, 2)).T
+            for kind, size in (("galaxy", len(galaxies["r50"])), ("star", count))
+        ]
     )
     table = {"x": positions[0] * columns - margin - 0.5, "y": positions[1] * rows - margin - 0.5}
     for name in list(galaxies):
         values = galaxies.pop(name)
         table[name] = np.concatenate([values, stars.get(name, np.zeros(count, values.dtype))])
-    return _reaching(table, tile, point_source_magnitude(tile.bands[tile.detection_band], tile.pixel_scale, BRIGHT_SNR)) if margin else table
+    return (
+        _reaching(table, tile, point_source_magnitude(tile.bands[tile.detection_band], tile.pixel_scale, BRIGHT_SNR))
+        if margin
+        else table
+    )
 
 
 def _from_file(population: CatalogPopulation, tile: TileConditions, most: float) -> Columns:
@@ -87,7 +98,9 @@ def _from_file(population: CatalogPopulation, tile: TileConditions, most: float)
 
 def _reaching(table: Columns, tile: TileConditions, bright: float) -> Columns:
     """Without the sources that lie too far outside the tile to shed light on it."""
-    outside = np.maximum(*(np.abs(table[axis] + 0.5 - side / 2) - side / 2 for axis, side in zip("yx", tile.shape, strict=True)))
+    outside = np.maximum(
+        *(np.abs(table[axis] + 0.5 - side / 2) - side / 2 for axis, side in zip("yx", tile.shape, strict=True))
+    )
     seeing = max(band.homogenize_to or band.psf.fwhm for band in tile.bands.values())
     reach = (4 * table["r50"] + 2 * seeing) * np.where(table[f"mag_{tile.detection_band}"] < bright, 10, 1)
     near = outside * tile.pixel_scale < reach

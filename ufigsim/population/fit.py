@@ -28,10 +28,21 @@ START = {
     "axis_ratio_concentration": (5.0, 5.0, 0.4),
 }
 LARGE_MISFIT = 3
-LINEAR = ("a_m", "b_m", "a_phi", "alpha", "starburst_slope", "size_intercept", "size_slope", "size_evolution")  # the rest vary in the logarithm
+LINEAR = (
+    "a_m",
+    "b_m",
+    "a_phi",
+    "alpha",
+    "starburst_slope",
+    "size_intercept",
+    "size_slope",
+    "size_evolution",
+)  # the rest vary in the logarithm
 
 
-def fit_population(comparison: Comparison, population: SchechterPopulation, advance: Callable[[], None]) -> SchechterPopulation:
+def fit_population(
+    comparison: Comparison, population: SchechterPopulation, advance: Callable[[], None]
+) -> SchechterPopulation:
     """The population with the parameters that best give the observed figures. Calls `advance` at each iteration."""
     observed, tolerance = np.array([(figure.value, figure.tolerance) for figure in comparison.observed]).T
 

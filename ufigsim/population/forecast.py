@@ -40,7 +40,9 @@ def _log_gamma_quantiles() -> np.ndarray:
 def _coefficients(dirichlet: np.ndarray) -> np.ndarray:
     position = (np.log(dirichlet) - _DIRICHLET_GRID[0]) / (_DIRICHLET_GRID[1] - _DIRICHLET_GRID[0])
     node = position.astype(int).clip(0, len(_DIRICHLET_GRID) - 2)
-    below, above = (np.take_along_axis(_log_gamma_quantiles(), at[..., None], axis=-1)[..., 0] for at in (node, node + 1))
+    below, above = (
+        np.take_along_axis(_log_gamma_quantiles(), at[..., None], axis=-1)[..., 0] for at in (node, node + 1)
+    )
     return np.exp(below + (position - node) * (above - below.astype(float)))
 
 
@@ -76,7 +78,13 @@ def weighted_galaxies(
             "sersic_n": kind.sersic_index(uniform[3]),
             "axis_ratio": np.interp(uniform[4], levels, axis_ratios),
         }
-        tables.append(table | {band: unreddened + k_correction(shares, flux_ratios(*passband, redshift)) for band, passband in others.items()})
+        tables.append(
+            table
+            | {
+                band: unreddened + k_correction(shares, flux_ratios(*passband, redshift))
+                for band, passband in others.items()
+            }
+        )
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
@@ -106,7 +114,9 @@ def rough_census(population: SchechterPopulation, passband: Passband, magnitudes
     brighter, sum_z, at_limit, log_size = np.zeros((4, len(magnitudes)))
     for name in GALAXY_TYPES:
         kind = GalaxyType.of(population, name)
-        limit = absolute - k_correction(kind.light_shares(kind.dirichlet_parameters(redshift), np.ones(len(redshift))), ratios)
+        limit = absolute - k_correction(
+            kind.light_shares(kind.dirichlet_parameters(redshift), np.ones(len(redshift))), ratios
+        )
         fainter_by, density = (limit - kind.m_star(redshift)).clip(-10), kind.phi_star(redshift) * volume
         counts = np.interp(fainter_by, grid, kind.brighter_than(grid)) * density
         brighter, sum_z = brighter + counts.sum(axis=1), sum_z + (counts * redshift).sum(axis=1)

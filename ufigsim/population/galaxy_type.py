@@ -97,4 +97,6 @@ class GalaxyType:
 
     def axis_ratio_parameters(self) -> tuple[float, float]:
         """Of the beta distribution."""
-        return self.axis_ratio_concentration * self.axis_ratio_mean, self.axis_ratio_concentration * (1 - self.axis_ratio_mean)
+        return self.axis_ratio_concentration * self.axis_ratio_mean, self.axis_ratio_concentration * (
+            1 - self.axis_ratio_mean
+        )

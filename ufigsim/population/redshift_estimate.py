@@ -24,7 +24,8 @@ MOCKS = ((21.0, 1.0), (23.5, 0.15), (26.0, 0.05))  # limit and deg²: bright gal
 def estimate_redshifts(catalog: Columns, tile: TileConditions) -> np.ndarray:
     """NaN for objects that were not measured in all bands. Fluxes count as at least their error."""
     magnitudes = {
-        name: band.zero_point - 2.5 * np.log10(np.maximum(catalog[f"flux_auto_{name}"], catalog[f"fluxerr_auto_{name}"]))
+        name: band.zero_point
+        - 2.5 * np.log10(np.maximum(catalog[f"flux_auto_{name}"], catalog[f"fluxerr_auto_{name}"]))
         for name, band in tile.bands.items()
     }
     passbands = tuple((name, Passband(band.filter, round(band.ebv, 2))) for name, band in tile.bands.items())

@@ -30,8 +30,16 @@ class Comparison:
     def __init__(self, references: References) -> None:
         self.references = references
         self.observed = [
-            *(figure for name, table in references.counts.items() for figure in _count_figures(name, table, _read_counts(table))),
-            *(figure for name, table in references.galaxies.items() for figure in _galaxy_figures(name, table, _read_galaxies(table))),
+            *(
+                figure
+                for name, table in references.counts.items()
+                for figure in _count_figures(name, table, _read_counts(table))
+            ),
+            *(
+                figure
+                for name, table in references.galaxies.items()
+                for figure in _galaxy_figures(name, table, _read_galaxies(table))
+            ),
         ]
         for figure in self.observed:
             if not np.isfinite(figure.value):
@@ -41,20 +49,30 @@ class Comparison:
         """The population's value of each observed figure."""
         figures: list[Figure] = []
         for name, counts in self.references.counts.items():
-            model = weighted_galaxies(population, Passband(counts.filter, counts.ebv), (BRIGHTEST, max(counts.magnitudes)), {})
+            model = weighted_galaxies(
+                population, Passband(counts.filter, counts.ebv), (BRIGHTEST, max(counts.magnitudes)), {}
+            )
             brighter = [model["weight"][model["magnitude"] < limit].sum() for limit in counts.magnitudes]
             figures += _count_figures(name, counts, np.array(brighter))
         for name, table in self.references.galaxies.items():
             bands = {f"mag_{band}": Passband(entry.filter, table.ebv) for band, entry in table.bands.items()}
             limits = table.magnitudes[0], table.magnitudes[-1]
-            figures += _galaxy_figures(name, table, weighted_galaxies(population, Passband(table.filter, table.ebv), limits, bands))
+            figures += _galaxy_figures(
+                name, table, weighted_galaxies(population, Passband(table.filter, table.ebv), limits, bands)
+            )
         return np.array([figure.value for figure in figures])
 
 
 def _read_counts(table: Counts) -> np.ndarray:
     magnitude, count = read_columns(table.file, table.columns).values() if table.columns else read_curve(table.file)
-    if min(table.magnitudes) < magnitude.min() or max(table.magnitudes) > magnitude.max() or np.any(np.diff(magnitude) <= 0):
-        raise DataError(f"{table.file} must list rising magnitudes that cover {min(table.magnitudes)} to {max(table.magnitudes)}")
+    if (
+        min(table.magnitudes) < magnitude.min()
+        or max(table.magnitudes) > magnitude.max()
+        or np.any(np.diff(magnitude) <= 0)
+    ):
+        raise DataError(
+            f"{table.file} must list rising magnitudes that cover {min(table.magnitudes)} to {max(table.magnitudes)}"
+        )
     return np.exp(np.interp(table.magnitudes, magnitude, np.log(count.clip(1e-30))))
 
 
@@ -64,7 +82,9 @@ def _read_galaxies(table: Galaxies) -> Columns:
     if "morphology" in table.compare:
         names |= {"r50": table.r50, "sersic_n": table.sersic_n, "axis_ratio": table.axis_ratio}
     found = read_columns(table.file, [*names.values(), *table.where])
-    keep = (found[table.redshift] > 0.002) & ~np.any([is_placeholder(found[column]) for column in names.values()], axis=0)
+    keep = (found[table.redshift] > 0.002) & ~np.any(
+        [is_placeholder(found[column]) for column in names.values()], axis=0
+    )
     for column, (low, high) in [*table.where.items(), (table.magnitude, (table.magnitudes[0], table.magnitudes[-1]))]:
         keep &= (found[column] >= low) & (found[column] <= high)
     return {"weight": np.ones(keep.sum())} | {name: found[column][keep] for name, column in names.items()}
@@ -91,11 +111,15 @@ def _galaxy_figures(name: str, table: Galaxies, galaxies: Columns) -> Iterator[F
     for limit in table.magnitudes[1:] if "redshifts" in table.compare else ():
         yield figure(f"mean z, m < {limit:g}", mean(redshift, magnitude < limit), 0.01)
         for z in (0.3, 0.6, 1.0, 1.5, 2.5):
-            yield figure(f"share beyond z = {z:g}, m < {limit:g}", mean(redshift > z, magnitude < limit), 0.03 / (1 + z))
+            yield figure(
+                f"share beyond z = {z:g}, m < {limit:g}", mean(redshift > z, magnitude < limit), 0.03 / (1 + z)
+            )
     for low, high in pairwise(table.redshifts) if "colors" in table.compare else ():
         for blue, red in pairwise(table.bands):
             color = galaxies[f"mag_{blue}"] - galaxies[f"mag_{red}"]
-            yield from spread(f"{blue}-{red}, z {low:g} to {high:g}", color, (redshift > low) & (redshift <= high), 0.02)
+            yield from spread(
+                f"{blue}-{red}, z {low:g} to {high:g}", color, (redshift > low) & (redshift <= high), 0.02
+            )
     for low, high in pairwise(table.magnitudes) if "morphology" in table.compare else ():
         rows, where = (magnitude > low) & (magnitude <= high), f"m {low:g} to {high:g}"
         size, bulge = np.log(galaxies["r50"].clip(1e-4)), galaxies["sersic_n"] > BULGE_INDEX
@@ -114,4 +138,9 @@ def _quantiles(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     order = np.argsort(values)
     weight = (weight[order] + 1e-300) / (weight + 1e-300).sum()
     levels = np.array(list(QUANTILES.values()))[:, None] + [-0.025, 0.025]
-    return np.diff(np.interp(levels, np.cumsum(np.append(0, weight)), np.cumsum(np.append(0, weight * values[order]))))[:, 0] / 0.05
+    return (
+        np.diff(np.interp(levels, np.cumsum(np.append(0, weight)), np.cumsum(np.append(0, weight * values[order]))))[
+            :, 0
+        ]
+        / 0.05
+    )

@@ -31,15 +31,19 @@ class Candidates:
 
     def __init__(self, kind: GalaxyType, max_redshift: float, passband: Passband, limit: float) -> None:
         self.kind = kind
-        span = np.log1p([MIN_REDSHIFT, max_redshift])
-        self.edges = np.expm1(np.linspace(*span, int(np.ptp(span) / REDSHIFT_STEP) + 2))
+        near, far = np.log1p([MIN_REDSHIFT, max_redshift])
+        self.edges = np.expm1(np.linspace(near, far, int((far - near) / REDSHIFT_STEP) + 2))
         redshift = (self.edges[1:] + self.edges[:-1]) / 2
         least_k = -2.5 * np.log10(flux_ratios(*passband, self.edges).max(axis=1) + 1e-30)
         reach = limit - distance_modulus(self.edges) - least_k - kind.m_star(self.edges)
         self.brighter = kind.brighter_than(_FAINTER_BY)
         # Per redshift slice, the integral of eq. 3.7 down to the faintest galaxy that could pass.
         self.depth = np.interp(np.maximum(reach[1:], reach[:-1]) + 0.01, _FAINTER_BY, self.brighter)
-        self.volume = np.diff(self.edges) * (4 * volume_element(redshift) + volume_element(self.edges[1:]) + volume_element(self.edges[:-1])) / 6
+        self.volume = (
+            np.diff(self.edges)
+            * (4 * volume_element(redshift) + volume_element(self.edges[1:]) + volume_element(self.edges[:-1]))
+            / 6
+        )
         self.per_deg2 = kind.phi_star(redshift) * self.volume * self.depth
 
     def draw(self, slices: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +96,9 @@ def draw_redshifts(
 
 
 def _pools(population: SchechterPopulation, passband: Passband, limit: float) -> list[Candidates]:
-    return [Candidates(GalaxyType.of(population, name), population.max_redshift, passband, limit) for name in GALAXY_TYPES]
+    return [
+        Candidates(GalaxyType.of(population, name), population.max_redshift, passband, limit) for name in GALAXY_TYPES
+    ]
 
 
 def _draw_chunk(
@@ -106,10 +112,12 @@ def _draw_chunk(
 ) -> Columns:
     kind = pool.kind
     redshift, absolute = pool.draw(slices, rng)
-    shares = kind.light_shares(rng.standard_gamma(kind.dirichlet_parameters(redshift)), absolute - kind.m_star(redshift))
+    shares = kind.light_shares(
+        rng.standard_gamma(kind.dirichlet_parameters(redshift)), absolute - kind.m_star(redshift)
+    )
     unreddened = absolute + distance_modulus(redshift)
     passes = np.flatnonzero(unreddened + k_correction(shares, flux_ratios(*passbands[selection], redshift)) < limit)
-    redshift, absolute, shares, unreddened = redshift[passes], absolute[passes], shares[passes], unreddened[passes]
+    redshift, absolute, shares, unreddened = (redshift[passes], absolute[passes], shares[passes], unreddened[passes])
     size = len(passes)
     axis_ratio = rng.beta(*kind.axis_ratio_parameters(), size).clip(MIN_AXIS_RATIO)
     shear, angle = (1 - axis_ratio) / (1 + axis_ratio), rng.uniform(0, 2 * np.pi, size)

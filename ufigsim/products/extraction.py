@@ -55,7 +55,13 @@ def write_real_catalogs(config: Config, folder: Path) -> str:
     for name, spec in FORMATS.items():
         shown[name].format = spec
     remarks = [f"outlier: tile {row['tile']}, band {row['band']}: {row['outlier']}" for row in table if row["outlier"]]
-    return "\n".join([*shown.pformat(max_lines=-1, max_width=-1), *(remarks or ["no outliers"]), f"wrote {table_path}, {plot_path} and {len(paths)} catalogue(s)"])
+    return "\n".join(
+        [
+            *shown.pformat(max_lines=-1, max_width=-1),
+            *(remarks or ["no outliers"]),
+            f"wrote {table_path}, {plot_path} and {len(paths)} catalogue(s)",
+        ]
+    )
 
 
 def _describe(config: Config, number: int, catalog: Table) -> Iterator[dict[str, Any]]:
@@ -74,7 +80,8 @@ def _describe(config: Config, number: int, catalog: Table) -> Iterator[dict[str,
             "sky_sigma_error": seen.sky_sigma_error or np.nan,
             "noise_correlation": (*(seen.settings.noise_correlation or ()), 0.0)[0],
             "psf_fwhm": (seen.settings.psf or band.psf).model_dump()["fwhm"],
-            "psf_radius": seen.psf_radius or star_profile(band, tile.pixel_scale).half_light_radius() * tile.pixel_scale,
+            "psf_radius": seen.psf_radius
+            or star_profile(band, tile.pixel_scale).half_light_radius() * tile.pixel_scale,
             "psf_radius_error": seen.psf_radius_error or np.nan,
             "stars": seen.stars,
             "depth": point_source_magnitude(band, tile.pixel_scale, 5),

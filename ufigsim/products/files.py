@@ -33,7 +33,9 @@ def provenance(config: Config, **cards: Any) -> tuple[fits.Header, fits.BinTable
     return header, fits.BinTableHDU(Table({"json": [text]}), name="CONFIG")
 
 
-def write_image(path: Path, image: np.ndarray, tile: TileConditions, band: str, origin: tuple[fits.Header, fits.BinTableHDU]) -> None:
+def write_image(
+    path: Path, image: np.ndarray, tile: TileConditions, band: str, origin: tuple[fits.Header, fits.BinTableHDU]
+) -> None:
     conditions = tile.bands[band]
     header = tile_wcs(tile).to_header(relax=True) + origin[0]
     header["FILTER"] = Path(conditions.filter).name.encode("ascii", "backslashreplace").decode()

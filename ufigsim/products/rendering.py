@@ -33,12 +33,17 @@ def write_simulation(
         config = config.model_copy(update={"population": CatalogPopulation(file=truth_file)})
     is_real = config.survey.tile(tile).is_real
     image_paths = {band: folder / f"{band}.fits" for band in config.survey.bands}
-    names = ["truth.fits", "color.png", *["catalog.fits", "inspection.png"] * extract, *["comparison.png"] * (extract and is_real)]
+    names = [
+        "truth.fits",
+        "color.png",
+        *["catalog.fits", "inspection.png"] * extract,
+        *["comparison.png"] * (extract and is_real),
+    ]
     paths = {Path(name).stem: folder / name for name in names}
     refuse_to_overwrite([*image_paths.values(), *paths.values()], config.files())
     with progress("steps", 4 + 2 * extract) as advance:
         config = measure_conditions(config, tile)
-        conditions, origin = conditions_of(config, tile), provenance(config, tile=tile, seed=seed, renderer=renderer)
+        conditions, origin = (conditions_of(config, tile), provenance(config, tile=tile, seed=seed, renderer=renderer))
         advance()
         truth = stages.draw_sources(config, tile, seed)
         advance()
@@ -53,12 +58,16 @@ def write_simulation(
         if extract:
             from ufigsim.plots.inspection import plot_comparison, plot_inspection
 
-            simulated = stages.SimulatedTile(truth, images, stages.match_truth(stages.extract_catalog(images, config, tile), truth, config))
+            simulated = stages.SimulatedTile(
+                truth, images, stages.match_truth(stages.extract_catalog(images, config, tile), truth, config)
+            )
             write_table(paths["catalog"], simulated.catalog, origin)
             advance()
             plot_inspection(simulated, config, conditions).savefig(paths["inspection"])
             if is_real:
                 real_images = stages.real_images(config, tile) if config.survey.tile(tile).images else None
-                plot_comparison(real_images, stages.real_catalog(config, tile), simulated, config, conditions).savefig(paths["comparison"])
+                plot_comparison(real_images, stages.real_catalog(config, tile), simulated, config, conditions).savefig(
+                    paths["comparison"]
+                )
             advance()
     return [*image_paths.values(), *paths.values()]

@@ -51,7 +51,9 @@ def expected_image(
         mixture_table("sersic")[1],
         np.array([[psf.weights, psf.variances]]),
     )
-    table = np.column_stack([sources.x, sources.y, sources.flux, sources.covariance, sources.psf_covariance, sources.tolerance])
+    table = np.column_stack(
+        [sources.x, sources.y, sources.flux, sources.covariance, sources.psf_covariance, sources.tolerance]
+    )
     budget = work_limit * max(shape[0] * shape[1], 1e6)
     if not _draw_sources(canvas, coarse, layout, table, *gaussians, float(faintest), float(budget)):
         raise WorkLimitError("too much light to draw", f"over {work_limit:g} per pixel (limits.render_work)")
@@ -84,7 +86,9 @@ def _draw_sources(
             part, share, blur = _merge(psf, 0, part, 1.0, PIXEL_VARIANCE, tolerance)
             first = 0
             while first < profiles.shape[2] and profiles[row, 0, first] != 0:
-                first, weight, size = _merge(profiles, row, first, major, blur * (pxx + pyy) / 2, tolerance / abs(share))
+                first, weight, size = _merge(
+                    profiles, row, first, major, blur * (pxx + pyy) / 2, tolerance / abs(share)
+                )
                 weight *= share
                 xx, xy, yy = size * gxx + blur * pxx, size * gxy + blur * pxy, size * gyy + blur * pyy
                 peak = abs(weight * flux) / (2 * math.pi * math.sqrt((xx + 0.02) * (yy + 0.02) - xy * xy))
@@ -178,7 +182,7 @@ def _stamp(
     padded = (columns + WIDTH - 1) // WIDTH * WIDTH
     span = min((int(min(2 * half_width, padded)) + WIDTH) // WIDTH * WIDTH, padded)
     peak = flux / (2 * math.pi * math.sqrt(across * yy))
-    first, last = math.ceil(min(max(y - half_height, 0), rows)), math.floor(max(min(y + half_height, rows - 1), -1))
+    first, last = (math.ceil(min(max(y - half_height, 0), rows)), math.floor(max(min(y + half_height, rows - 1), -1)))
     x_rate, y_rate = 0.5 / across, 0.5 / yy
     for row in range(first, last + 1):
         centre = x + lean * (row - y)

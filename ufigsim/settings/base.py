@@ -84,7 +84,9 @@ def unknown_name(name: Any, known: Any, what: str) -> str:
 class Settings(BaseModel):
     """A frozen group of settings that refuses unknown entries and non-finite numbers."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, validate_default=True
+    )
 
     @model_validator(mode="before")
     @classmethod

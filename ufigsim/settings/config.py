@@ -49,7 +49,10 @@ class Config(Settings):
 
     def with_systematics(self, errors: Mapping[str, Systematics]) -> Self:
         """A copy whose simulated images have these errors, by band."""
-        bands = {name: band.model_copy(update={"systematics": errors.get(name, band.systematics)}) for name, band in self.survey.bands.items()}
+        bands = {
+            name: band.model_copy(update={"systematics": errors.get(name, band.systematics)})
+            for name, band in self.survey.bands.items()
+        }
         return self.model_copy(update={"survey": self.survey.model_copy(update={"bands": bands})})
 
     def with_measurements(self, measurements: Mapping[int, TileMeasurement]) -> Self:

@@ -93,8 +93,12 @@ def _value(node: ast.expr, column: Callable[[str], Any]) -> Any:
             return functools.reduce(_OPERATORS[type(op)], values(operands))
         case ast.Compare(left=left, ops=ops, comparators=rest) if all(type(op) in _OPERATORS for op in ops):
             sides = values([left, *rest])
-            return functools.reduce(np.logical_and, (_OPERATORS[type(op)](*sides[at : at + 2]) for at, op in enumerate(ops)))
-        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name in _FUNCTIONS and len(arguments) == _FUNCTIONS[name].nin:
+            return functools.reduce(
+                np.logical_and, (_OPERATORS[type(op)](*sides[at : at + 2]) for at, op in enumerate(ops))
+            )
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if (
+            name in _FUNCTIONS and len(arguments) == _FUNCTIONS[name].nin
+        ):
             return _FUNCTIONS[name](*values(arguments))
     raise ValueError(
         f"{ast.unparse(node)!r} is not allowed: use columns, numbers, + - * / **, comparisons, and, or, not, "

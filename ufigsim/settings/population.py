@@ -70,7 +70,7 @@ class SchechterPopulation(Settings):
     evolution: Literal["linear", "logarithmic"] = Field(
         "linear", description="M* and ln phi* are linear in z, or in ln(1 + z)"
     )
-    parameters: dict[str, float] = Field({}, validate_default=True, description="by default, the fitted ones")
+    parameters: dict[str, float] = Field({}, description="by default, the fitted ones")
     max_redshift: float = Field(5.0, ge=0.05, le=12, description="galaxies are drawn to this redshift")
     magnitude_limit: float | None = Field(
         None, ge=10, le=35, description="in the detection band; by default 28, or fainter for deeper images"

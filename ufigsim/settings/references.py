@@ -43,9 +43,11 @@ class Galaxies(ReferenceTable):
 
 
 class References(Settings):
-    counts: dict[str, Counts] = {}
-    galaxies: dict[str, Galaxies] = {}
+    counts: dict[str, Counts] = Field({})
+    galaxies: dict[str, Galaxies] = Field({})
 
     def subset(self, held_out: bool) -> Self:
-        kept = {kind: {name: table for name, table in tables.items() if table.held_out == held_out} for kind, tables in self}
+        kept = {
+            kind: {name: table for name, table in tables.items() if table.held_out == held_out} for kind, tables in self
+        }
         return self.model_copy(update=kept)

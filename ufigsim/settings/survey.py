@@ -8,16 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from ufigsim.errors import ConfigError
-from ufigsim.settings.base import (
-    FilePath,
-    FilterName,
-    Name,
-    NonNegative,
-    Positive,
-    Settings,
-    locate,
-    unknown_name,
-)
+from ufigsim.settings.base import FilePath, FilterName, Name, NonNegative, Positive, Settings, locate, unknown_name
 from ufigsim.settings.files import ImageFile
 from ufigsim.settings.psf import Psf
 
@@ -105,7 +96,7 @@ class TileMeasurement(Settings):
     wcs: str | None = None
     ebv: Reddening | None = None
     packed_mask: str | None = None
-    bands: dict[Name, BandMeasurement] = {}
+    bands: dict[Name, BandMeasurement] = Field({})
 
 
 class Tile(Settings):
@@ -132,7 +123,7 @@ class Fallback(Settings):
     """A preset's values, for use where neither the user nor a real tile's header gives one."""
 
     pixel_scale: Positive | None = None
-    bands: dict[Name, BandSettings] = {}
+    bands: dict[Name, BandSettings] = Field({})
 
 
 class Survey(Settings):

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test lint docs
+
+# Fit the shipped HSC field. A second call resumes or repeats the same run.
+demo: .venv/installed
+	$(BIN)/abc-runner run demo -o runs/demo
+	$(BIN)/abc-runner posterior runs/demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python tools/config_reference.py > docs/config.md
+
+.venv/installed: setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[mpich]'
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[mpich,dev]'
+	touch $@

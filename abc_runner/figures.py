@@ -130,7 +130,7 @@ def luminosity_figure(posterior: Posterior, prior: Rows) -> Figure:
     redshifts, magnitudes = (0.3, 0.9), np.linspace(-24, -16, 60)
     figure, panels = new_figure(1, len(GALAXY_TYPES) * len(redshifts), 12, 3)
     for latents, color, label in (
-        (prior.get("latent", []), PRIOR, "prior"),
+        (prior.get("latent", np.empty(0)), PRIOR, "prior"),
         (posterior.latent, POSTERIOR, "posterior"),
     ):
         populations = [

@@ -43,7 +43,8 @@ class Prior:
 
     def values(self, latent: np.ndarray) -> Values:
         """The parameters, held within the ranges that the model accepts."""
-        latent, values = np.clip(np.asarray(latent, float), -6, 6), {}
+        latent = np.clip(np.asarray(latent, float), -6, 6)
+        values: Values = {}
         for names, positions, transform in self.blocks:
             values.update(zip(names, transform(latent[positions]).tolist(), strict=True))
         values |= {
@@ -69,13 +70,14 @@ class Prior:
             return True
         population = population_of(self.config)
         population = population.model_copy(update={"parameters": population.parameters | self.values(latent)})
-        limits = [
-            (name, *limit) for name in ("counts", "mean_z", "r50") for limit in getattr(self.screen, name).items()
-        ]
-        census = rough_census(
-            population, Passband(self.screen.filter, 0.0), np.array([magnitude for _, magnitude, _ in limits])
+        limits = {"counts": self.screen.counts, "mean_z": self.screen.mean_z, "r50": self.screen.r50}
+        magnitudes = sorted(set().union(*limits.values()))
+        census = rough_census(population, Passband(self.screen.filter, 0.0), np.array(magnitudes))
+        return all(
+            low <= census[name][magnitudes.index(magnitude)] <= high
+            for name, ranges in limits.items()
+            for magnitude, (low, high) in ranges.items()
         )
-        return all(low <= census[name][row] <= high for row, (name, _, (low, high)) in enumerate(limits))
 
 
 def _check(name: str, entry: Distribution, copies: dict[str, str]) -> None:

@@ -170,6 +170,7 @@ TEXT_FORMS = [
     "# my survey\n# z   mag\n  0.5  21.25\n# checked\n  1.5  nan\n",
     "z\tnote\tmag\n5e-1\t\t2.125E1\n+1.5\tseen twice\tN/A\n",
     "| z | mag |\n|---|---|\n| 0.5 | 21.25 |\n| 1.5 | - |\n",
+    "id,z,mag\n1,0.5,21.25\n2,1.5,\nTotal,2.0,21.25\n",
     "z,mag,\n0.5,21.25,\n1.5,,\n",
 ]
 
@@ -244,7 +245,15 @@ def test_filter_forms(tmp_path, text):
     assert np.array(load_filter(tmp_path / "filter.txt")).tolist() == [[5000, 6000, 7000], [0, 50.5, 0]]
 
 
-def test_a_filter_in_nanometres_is_refused(tmp_path):
-    (tmp_path / "filter.txt").write_text("500 0\n600 1\n700 0\n")
-    with pytest.raises(ufigsim.DataError, match="wavelengths must be in Å"):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("500 0\n600 1\n700 0", "must be in Å"),
+        ("0.1 5000\n0.9 6000", "must be in Å"),
+        ("n/a 0.1\n6000 1\n7000 0", "line 1"),
+    ],
+)
+def test_bad_filters(tmp_path, text, message):
+    (tmp_path / "filter.txt").write_text(text)
+    with pytest.raises(ufigsim.DataError, match=message):
         load_filter(tmp_path / "filter.txt")

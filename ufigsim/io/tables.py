@@ -16,6 +16,7 @@ from ufigsim.settings.base import unknown_name
 Columns = dict[str, np.ndarray]
 SEPARATORS = (",", ";", "\t", "|", " ")
 BLANKS = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
+SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}  # a spreadsheet's last line
 PLACEHOLDERS = (99, 99.9, 99.99, 99.999, 999, 9999)  # with either sign
 HEADER_LINES = 300  # how far down a header is sought
 
@@ -54,7 +55,8 @@ def read_curve(path: Path) -> np.ndarray:
             first, second = (float(cell.replace(",", ".")) for cell in cells[:2])
             rows.append((first, second))
         except ValueError:
-            if rows and cells and cells[0][:1].isdigit():
+            is_title = not rows and not any(re.fullmatch(r"\d*[.,]\d+", cell) for cell in cells[:2])
+            if re.search(r"\d", "".join(cells)) and not is_title and cells[0].lower() not in SUMMARY_ROWS:
                 raise DataError(f"{path}, line {number}: expected two numbers, not {line.strip()!r}") from None
     if len(rows) < 2 or not np.isfinite(rows).all():
         raise DataError(f"{path} must hold two columns of finite numbers")
@@ -156,6 +158,8 @@ def _read_text(path: Path, names: Sequence[str], optional: Sequence[str]) -> Col
     rows = []
     for number, cells in enumerate(_cells(lines[first + 1 :], separator), start=first + 2):
         if not "".join(cells).strip("-=: \t") or cells[0].startswith("#") or cells == header:
+            continue
+        if cells[0].strip().lower() in SUMMARY_ROWS:
             continue
         if len(cells) < len(header) - (header[-1] == "") or "".join(cells[len(header) :]).strip():
             raise DataError(f"{path}, line {number}: {len(cells)} values under {len(header)} column names")

@@ -31,7 +31,8 @@ def write_real_catalogs(config: Config, folder: Path) -> str:
     paths = {number: folder / f"catalog_{number}.fits" for number in numbers}
     table_path, plot_path = folder / "conditions.ecsv", folder / "conditions.png"
     refuse_to_overwrite([*paths.values(), table_path, plot_path], config.files())
-    rows, faults = [], []
+    rows: list[dict[str, Any]] = []
+    faults = []
     with progress("tiles", len(numbers)) as advance:
         for number in numbers:
             try:

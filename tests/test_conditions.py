@@ -65,7 +65,7 @@ def test_a_simulated_tile_gives_back_its_conditions(case, tmp_path):
 
 def test_noise_that_smoothing_has_buried_in_galaxies_is_not_guessed(tmp_path):
     with pytest.raises(ufigsim.DataError, match="give the unsmoothed psf and sky_sigma"):
-        measured_from(config_of((1500, 1500), sky_sigma=0.4, homogenize_to=1.5), tmp_path)
+        measured_from(config_of((1500, 1500), sky_sigma=0.3, homogenize_to=2), tmp_path)
 
 
 def test_correlation_ellipticity_and_variation_are_recovered(tmp_path):

@@ -36,11 +36,16 @@ def test_real_fields_measure_as_in_sextractor(data, field, name, unit):
     check_agreement(agreement(ufigsim.real_catalog(config), paths, config, dict.fromkeys("gri", unit)))
 
 
-@needs_sextractor
-def test_a_crowded_field_measures_as_in_sextractor(tmp_path):
-    config = config_of((2000, 2000), "gr", sky_sigma=0.3, gain=50).with_parameters(
+def crowded_config():
+    """Over twice the real density of galaxies."""
+    return config_of((2000, 2000), "gr", sky_sigma=0.3, gain=50).with_parameters(
         {"blue_b_phi": 0.0064, "red_b_phi": 0.0073}
     )
+
+
+@needs_sextractor
+def test_a_crowded_field_measures_as_in_sextractor(tmp_path):
+    config = crowded_config()
     tile = ufigsim.simulate_tile(config)
     assert np.mean(tile.catalog["flags"] & Flag.BLENDED > 0) > 0.2
     check_agreement(agreement(tile.catalog, run_sextractor(tile.images, tmp_path, gain=50), config))
@@ -167,9 +172,10 @@ def test_skipping_faint_objects_changes_no_sample():
 def test_a_blend_goes_to_the_source_with_most_of_its_light():
     config = config_of()
     truth = sources([64, 65.5, 64.4, 20], [64, 64, 64.1, 20], [3000, 1000, 20, 1], 0.3)
-    truth["redshift"] = [0.2, 1.0, 3.0, 4.0]
+    truth["redshift"], truth["id"] = [0.2, 1.0, 3.0, 4.0], 2**60 + np.arange(1, 5)
     (blend,) = ufigsim.match_truth(ufigsim.extract_catalog(ufigsim.render_images(truth, config), config), truth, config)
     assert blend["true_redshift"] == 0.2  # although the third is nearest to its centre
+    assert int(blend["true_id"]) == 2**60 + 1
     assert blend["true_blend_redshift"] == pytest.approx((3000 * 0.2 + 1000 + 20 * 3) / 4020, abs=0.03)
 
 

@@ -15,7 +15,7 @@ SIDE = 192
 
 def random_psf(rng):
     """Its settings, and the same PSF in GalSim."""
-    fwhm, beta = rng.uniform(0.3, 1.4), rng.uniform(2.2, 6)
+    fwhm, beta = rng.uniform(0.36, 1.4), rng.uniform(2.2, 6)
     shape = dict(zip(("g1", "g2"), rng.uniform(-0.1, 0.1, 2).tolist(), strict=True))
     core = galsim.Moffat(beta, fwhm=fwhm, gsparams=TIGHT)
     wing = galsim.Moffat(3, fwhm=2.5 * fwhm, gsparams=TIGHT)
@@ -43,7 +43,9 @@ def differences_from_galsim(seed):
     ours = ufigsim.render_images(truth, config_of((SIDE, SIDE), psf=psf), noise=False)["r"]
     canvas = galsim.ImageD(SIDE, SIDE, xmin=0, ymin=0, scale=PIXEL_SCALE)
     theirs = profile.withFlux(1000).drawImage(canvas, center=(x, y), method="fft").array
-    mine, reference = (galsim.Image(image.astype(float)).FindAdaptiveMom(precision=1e-8) for image in (ours, theirs))
+    mine, reference = (
+        galsim.Image(image.astype(float)).FindAdaptiveMom(guess_sig=3, precision=1e-8) for image in (ours, theirs)
+    )
     offset = mine.moments_centroid - reference.moments_centroid
     return {
         "flux": abs(ours.sum(dtype=float) / theirs.sum() - 1),

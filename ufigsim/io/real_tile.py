@@ -88,7 +88,11 @@ def prepare_arrays(
             unusable = blank if unusable is None else unusable | blank
     if unusable is None or not unusable.any():
         return images, None
-    return {band: np.where(unusable, np.float32(np.nan), image) for band, image in images.items()}, unusable
+    count = np.count_nonzero(unusable)
+    for band, image in images.items():
+        if np.count_nonzero(np.isnan(image)) < count:  # our own images have their mask already
+            images[band] = np.where(unusable, np.float32(np.nan), image)
+    return images, unusable
 
 
 def _is_spotless(pixels: np.ndarray) -> bool:

@@ -14,11 +14,14 @@ from ufigsim.settings.extraction import Extraction
 ZONE = 10  # neighbours lie within this many times the sum of their major axes
 
 
-def find_spurious(objects: np.ndarray, owners: np.ndarray, islands: Islands, settings: Extraction) -> np.ndarray:
-    """Which objects would not have been detected alone. `owners` gives the object of each detected pixel."""
-    spurious = np.zeros(len(objects), bool)
+def cleaning_rows(objects: np.ndarray, owners: np.ndarray, islands: Islands, settings: Extraction) -> np.ndarray:
+    """For each object, the row at which a scan down the image would find it spurious; infinite if never.
+
+    `owners` gives the object of each detected pixel.
+    """
+    rows = np.full(len(objects), np.inf)
     if not (settings.clean and len(objects)):
-        return spurious
+        return rows
     threshold = settings.threshold
     brightest = np.zeros((len(objects), settings.min_area), np.float32)
     peak, upper_area = np.zeros(len(objects), np.float32), np.zeros(len(objects))
@@ -35,11 +38,11 @@ def find_spurious(objects: np.ndarray, owners: np.ndarray, islands: Islands, set
     falloff = ((height / threshold) ** (1 / settings.clean) - 1) * unit_area / objects["npix"]
     order = np.argsort(objects["y"], kind="stable")
     shape = [objects[name] for name in ("x", "y", "a", "flux", "cxx", "cyy", "cxy")]
-    table = np.column_stack([*shape, height, falloff, margin])[order]
-    eaten = np.zeros(len(objects), bool)
+    table = np.column_stack([*shape, height, falloff, margin, islands.boxes[objects["island"], 3]])[order]
+    eaten = rows.copy()
     _eat(table, np.argsort(-table[:, 3], kind="stable"), float(settings.clean), eaten)
-    spurious[order] = eaten
-    return spurious
+    rows[order] = eaten
+    return rows
 
 
 @kernel
@@ -87,8 +90,9 @@ def _eat(table: np.ndarray, by_flux: np.ndarray, beta: float, eaten: np.ndarray)
             while 0 <= other < len(table) and abs(table[other, 1] - table[one, 1]) < reach:
                 if abs(table[other, 0] - table[one, 0]) < reach:
                     bright, faint = (one, other) if table[one, 3] > table[other, 3] else (other, one)
-                    if not eaten[bright] and _outshines(table, bright, faint, beta):
-                        eaten[faint] = True
+                    both_seen = max(table[bright, 10], table[faint, 10])
+                    if both_seen <= eaten[bright] and _outshines(table, bright, faint, beta):
+                        eaten[faint] = min(eaten[faint], both_seen)
                 other += step
 
 

@@ -24,7 +24,7 @@ from ufigsim.settings.psf import StampPsf
 from ufigsim.settings.survey import BandMeasurement, BandSettings, Survey, TileMeasurement
 
 log = logging.getLogger(__name__)
-STAMP_RADII = 5  # a star's stamp reaches this many half-light radii
+STAMP_RADII = 7  # a star's stamp reaches this many half-light radii
 MIN_BAND_SNR = 10
 MIN_SKY_ELECTRONS = 0.03  # no sky is this dark: a header's gain that implies it is in another unit
 

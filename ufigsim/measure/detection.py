@@ -12,7 +12,7 @@ import sep
 from ufigsim.errors import WorkLimitError
 from ufigsim.kernels.jit import kernel
 from ufigsim.kernels.memory import work_array
-from ufigsim.measure.cleaning import find_spurious
+from ufigsim.measure.cleaning import cleaning_rows
 from ufigsim.measure.islands import Islands
 from ufigsim.settings.extraction import Extraction
 
@@ -46,14 +46,17 @@ def detect(islands: Islands, shape: tuple[int, int], settings: Extraction, max_b
     chosen = np.flatnonzero(large_enough & may_split)
     parts = _extract(islands, chosen, settings.deblend_levels, settings, owners, len(single))
     objects = np.concatenate([single, parts])
-    spurious = find_spurious(objects, owners, islands, settings)
-    kept = np.flatnonzero(~spurious)
+    cleaned_at = cleaning_rows(objects, owners, islands, settings)
+    kept = np.flatnonzero(np.isinf(cleaned_at))
     kept = kept[np.argsort(objects["y"][kept], kind="stable")]
     labels = np.full(len(objects) + 1, CLEANED, np.float32)
     labels[kept], labels[-1] = np.arange(1, len(kept) + 1), SPECK
     segmentation = work_array(*shape)
     segmentation.fill(0)
-    _paint(islands.runs, labels[owners], segmentation)
+    # SExtractor blanks detected pixels a few rows behind its scan. When it restores a spurious object, the
+    # rows that are yet to be blanked still will be, and so stay masked.
+    last_restored = np.append(cleaned_at - settings.filter_radius, np.inf)
+    _paint(islands.runs, owners, labels, last_restored, segmentation)
     objects = objects[kept]
     blended = objects["flag"] & sep.OBJ_MERGED > 0
     return Detections(objects, blended, islands.boxes[objects["island"], 3], segmentation)
@@ -151,9 +154,10 @@ def _unpack(
 
 
 @kernel
-def _paint(runs: np.ndarray, values: np.ndarray, image: np.ndarray) -> None:
+def _paint(runs: np.ndarray, owners: np.ndarray, labels: np.ndarray, last_rows: np.ndarray, image: np.ndarray) -> None:
     pixel = 0
     for run in range(len(runs)):
         for x in range(runs[run, 1], runs[run, 2]):
-            image[runs[run, 0], x] = values[pixel]
+            y, owner = runs[run, 0], owners[pixel]
+            image[y, x] = labels[owner] if y <= last_rows[owner] else SPECK
             pixel += 1

@@ -23,8 +23,10 @@ LAGS = 6
 PATCH = 49
 TAPER_SIGMA = 5.5
 MIN_PATCHES, MAX_PATCHES = 100, 6000
-GALAXY_FALLOFF = 6  # of ln power per radian per pixel, for faint galaxies in well-sampled seeing
-MAX_CONFUSION = 0.8
+GALAXY_FALLOFF = 5  # of ln power per radian per pixel, for faint galaxies in well-sampled seeing
+CONFUSION_ERROR = 0.02  # of the rms, per unit of the galaxies' variance over the noise's
+MIN_NOISE_SHARE = 0.55  # of the plain rms
+BRIGHT = 20  # times the rms; no taper keeps such a source out of the spectrum's tail
 QUIET = 0.5  # share of the patches that is used
 _WAVE_NUMBERS = 2 * np.pi * np.hypot(np.fft.fftfreq(PATCH)[:, None], np.fft.rfftfreq(PATCH))
 
@@ -84,13 +86,14 @@ def _by_spectrum(blocks: np.ndarray, rough: Noise) -> Noise:
     width = (-4 * math.log(min(rough.correlation[0], 0.999))) ** -0.5
     stride = max(int(width / 1.4), 1)  # skipping pixels keeps the variance, and spreads the spectrum over more modes
     power = _quiet_spectra(blocks[:, ::stride, ::stride])
-    sigma, tapered_width, galaxies = _fit_spectrum(power, width / stride, stride)
-    if galaxies > MAX_CONFUSION:
+    sigma, tapered_width = _fit_spectrum(power, width / stride, stride)
+    if sigma < MIN_NOISE_SHARE:
         raise DataError(
             "the image is so smoothed that its noise cannot be told from faint galaxies; "
             "give the unsmoothed psf and sky_sigma, and homogenize_to"
         )
-    error = np.std([_fit_spectrum(part, width / stride, stride)[0] for part in np.array_split(power, 4)], ddof=1) / 2
+    scatter = np.std([_fit_spectrum(part, width / stride, stride)[0] for part in np.array_split(power, 4)], ddof=1) / 2
+    error = math.hypot(scatter, CONFUSION_ERROR * (1 - sigma**2) / sigma)
     # The taper's own Gaussian correlation multiplies the image's.
     rate = max((tapered_width**-2 - TAPER_SIGMA**-2) / (4 * stride**2), 1.5e-3)
     lags = np.arange(1, math.sqrt(7 / rate))[:64]
@@ -101,7 +104,7 @@ def _quiet_spectra(blocks: np.ndarray) -> np.ndarray:
     """Power spectra of the patches with the least power in the longest waves, which the fit does not use."""
     tops, lefts = (range(0, side - PATCH + 1, PATCH // 4) for side in blocks.shape[1:])
     patches = [block[y : y + PATCH, x : x + PATCH] for block in blocks for y in tops for x in lefts]
-    patches = [patch for patch in patches if np.isfinite(patch).all()]
+    patches = [patch for patch in patches if np.abs(patch).max() < BRIGHT]  # and not NaN
     if len(patches) < MIN_PATCHES:
         raise DataError("the image is smoothed, and too small to tell its noise from faint galaxies; give sky_sigma")
     taper = gaussian_taps(TAPER_SIGMA, PATCH // 2)
@@ -111,26 +114,25 @@ def _quiet_spectra(blocks: np.ndarray) -> np.ndarray:
     return power[loudness <= np.quantile(loudness, QUIET)]
 
 
-def _fit_spectrum(power: np.ndarray, width: float, stride: int) -> tuple[float, float, float]:
-    """The noise's rms, the width of the smoothing, and the galaxies' power over the noise's in the longest waves."""
+def _fit_spectrum(power: np.ndarray, width: float, stride: int) -> tuple[float, float]:
+    """The noise's rms, and the width of the smoothing."""
     spectrum = np.log(power.mean(axis=0) + 1e-300)
     floor = np.median(spectrum[_WAVE_NUMBERS > 3.9])
-    # Real kernels are cut off, and leave their Gaussian far down its tail.
-    use = (_WAVE_NUMBERS > 0.5) & (_WAVE_NUMBERS * width < 3.3) & (_WAVE_NUMBERS < 2.6)
-    k = _WAVE_NUMBERS[use]
 
-    def misfit(parameters: np.ndarray) -> np.ndarray:
+    def misfit(parameters: np.ndarray, use: np.ndarray) -> np.ndarray:
         log_variance, log_width, galaxies = parameters
+        k = _WAVE_NUMBERS[use]
         noise = log_variance + np.log(4 * np.pi) + 2 * log_width - (k * np.exp(log_width)) ** 2
-        return (
-            np.logaddexp(noise + np.log1p(galaxies * np.exp(-GALAXY_FALLOFF / stride * (k - 0.5))), floor)
-            - spectrum[use]
-        )
+        excess = np.log1p(galaxies * np.exp(-GALAXY_FALLOFF / stride * (k - 0.5)))
+        return np.logaddexp(noise + excess, floor) - spectrum[use]
 
-    log_variance, log_width, galaxies = least_squares(
-        misfit, [0, math.log(width), 0.3], bounds=([-4, -1, 0], [3, 4, 2 * MAX_CONFUSION])
-    ).x
-    return math.exp(log_variance / 2), math.exp(log_width), galaxies
+    for _ in range(2):
+        # Longer waves are full of galaxies; in shorter ones, a kernel that is cut off leaves its Gaussian.
+        use = (np.maximum(0.4, 1.5 / width) < _WAVE_NUMBERS) & (np.minimum(2.9, 3.8 / width) > _WAVE_NUMBERS)
+        bounds = [-4, -1, 0], [3, 4, 4]
+        log_variance, log_width, _ = least_squares(misfit, [0, math.log(width), 0.3], bounds=bounds, args=(use,)).x
+        width = math.exp(log_width)
+    return math.exp(log_variance / 2), width
 
 
 def _without_sources(blocks: np.ndarray) -> np.ndarray:

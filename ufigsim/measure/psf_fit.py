@@ -9,19 +9,20 @@ from scipy.optimize import least_squares
 from ufigsim.errors import DataError
 from ufigsim.measure.stars import Stamps, recentred
 from ufigsim.psf import PIXEL_VARIANCE, moffat_scale, psf_mixture, sheared_covariance, tile_polynomials
-from ufigsim.settings.psf import DoubleMoffatPsf, MoffatPsf, PsfVariation
+from ufigsim.settings.psf import MAX_BETA, DoubleMoffatPsf, GaussianPsf, MoffatPsf, PsfModel, PsfVariation
 
 MODEL_ERROR = 0.01  # no pixel is trusted beyond this, so that the brightest star does not decide alone
+RADIUS_FLOOR = 0.002  # what faint neighbours and the choice of profile add to the radius's relative error
 WING_SIGNIFICANCE = 30  # gain in chi² for which a second Moffat is added
 VARIATION_SIGNIFICANCE = 12  # likewise for each order of change across the tile
 MIN_STARS_PER_TERM = 5
 # g1, g2, ln FWHM, 1 / beta; then the wing's fraction and ln relative FWHM, and its 1 / beta.
-_LOWER = np.array([-0.45, -0.45, -1.0, 1 / 100, 0.0, 0.1, 1 / 100])
+_LOWER = np.array([-0.45, -0.45, -1.0, 1e-4, 0.0, 0.1, 1 / 100])
 _UPPER = np.array([0.45, 0.45, 5.0, 1 / 1.8, 0.9, 1.6, 1 / 2.5])
 
 
 class PsfFit(NamedTuple):
-    psf: MoffatPsf | DoubleMoffatPsf
+    psf: PsfModel
     radius: float  # half-light, arcsec, with the pixel
     radius_error: float
 
@@ -85,10 +86,14 @@ def fit_stars(stamps: Stamps, radius: float, shape: tuple[int, int], pixel_scale
     parameters = _add_wing(model, model.fit(parameters), noise_boost)
     g1, g2, size = variation[1:].T.round(5).tolist()
     psf = _settings(parameters, pixel_scale).replace(variation=PsfVariation(size=size, g1=g1, g2=g2))
-    return PsfFit(psf, _radius(parameters) * pixel_scale, _jackknife_error(model, parameters) * pixel_scale)
+    return PsfFit(
+        psf,
+        _radius(parameters) * pixel_scale,
+        math.hypot(_jackknife_error(model, parameters), RADIUS_FLOOR * _radius(parameters)) * pixel_scale,
+    )
 
 
-def fit_stamp(pixels: np.ndarray, pixel_scale: float) -> MoffatPsf | DoubleMoffatPsf:
+def fit_stamp(pixels: np.ndarray, pixel_scale: float) -> PsfModel:
     """The PSF that an image of a single star shows."""
     if min(pixels.shape) < 5 or not np.nansum(pixels) > 0:
         raise DataError("a PSF stamp must be at least 5 pixels a side, with a positive sum")
@@ -131,9 +136,12 @@ def _fit_variation(model: _Model, parameters: np.ndarray, terms: np.ndarray, noi
     return best
 
 
-def _settings(parameters: np.ndarray, pixel_scale: float) -> MoffatPsf | DoubleMoffatPsf:
+def _settings(parameters: np.ndarray, pixel_scale: float) -> PsfModel:
     fwhm = math.exp(parameters[2]) * pixel_scale
-    core = {"g1": parameters[0], "g2": parameters[1], "fwhm": fwhm, "beta": 1 / parameters[3]}
+    core = {"g1": parameters[0], "g2": parameters[1], "fwhm": fwhm}
+    if len(parameters) == 4 and parameters[3] < 1 / (2 * MAX_BETA):
+        return GaussianPsf.parse({name: round(value, 5) for name, value in core.items()})
+    core["beta"] = min(1 / parameters[3], MAX_BETA)
     if len(parameters) == 4:
         return MoffatPsf.parse({name: round(value, 5) for name, value in core.items()})
     wing = {"wing_fraction": parameters[4], "wing_fwhm": fwhm * math.exp(parameters[5]), "wing_beta": 1 / parameters[6]}

@@ -10,7 +10,7 @@ from ufigsim.errors import DataError
 from ufigsim.measure.detection import CLEANED, Detections
 from ufigsim.psf import tile_polynomials
 
-MIN_STARS = 5
+MIN_STARS = 4
 ENOUGH_STARS = 50
 MAX_STARS = 100
 PRECISIONS = (0.003, 0.006, 0.012, 0.024)  # of ln size
@@ -19,6 +19,8 @@ MIN_SNR = 25
 MIN_RADIUS = 0.7  # pixels; smaller objects are cosmic rays or hot pixels
 LOCUS_WIDTH = 0.006  # least scatter of ln size allowed to stars, beyond their noise
 SEED_WIDTH = 0.04
+MAX_WIDTH = 0.03
+WIDTH_PER_STAR = 0.0018
 
 
 class Stamps(NamedTuple):
@@ -94,7 +96,9 @@ def find_stars(
     members = np.zeros(len(rows), bool)
     for precision in PRECISIONS:  # fainter objects are ever more often compact galaxies
         if members.sum() < ENOUGH_STARS:
-            members = max(members, _locus(size, noise, terms, noise < precision), key=np.count_nonzero)
+            more = _locus(size, noise, terms, noise < precision)
+            if more.sum() > members.sum() and np.sum(more & members) >= 0.7 * members.sum():
+                members = more
     if not members.any():
         raise _too_few("no stellar locus stands out from the compact galaxies")
     return rows[members][:MAX_STARS]
@@ -110,7 +114,7 @@ def undamaged(stamps: Stamps, radius: float, shape: tuple[int, ...], noise_boost
 
 
 def _locus(
-    size: np.ndarray, noise: np.ndarray, terms: np.ndarray, precise: np.ndarray, contrast: float = 2
+    size: np.ndarray, noise: np.ndarray, terms: np.ndarray, precise: np.ndarray, contrast: float = 1.5
 ) -> np.ndarray:
     """Start from the smallest clump of precise sizes, and follow it across the tile.
 
@@ -128,14 +132,19 @@ def _locus(
         design = np.column_stack([np.ones(len(size)), terms[:, :order]])
         weight = members / np.hypot(noise, width)
         excess = size - design @ np.linalg.lstsq(design * weight[:, None], size * weight)[0]
-        scatter = 1.48 * np.median(np.abs(excess[members]))
+        scatter = 1.48 * np.median(np.abs(excess[members])) * math.sqrt(members.sum() / (members.sum() - order - 1))
         width = math.sqrt(max(scatter**2 - np.median(noise[members]) ** 2, LOCUS_WIDTH**2))
         deviation = excess / np.hypot(noise, width)
         members = precise & (deviation > -3.5) & (deviation < 2.5)  # galaxies can only be larger
         if members.sum() < MIN_STARS:
             return nothing
-    beside = precise & ~members & (np.abs(deviation) < 7.5)
-    return members if members.sum() >= MIN_STARS + contrast * beside.sum() and width < 0.04 else nothing
+    # Nothing is smaller than a star, except for the much smaller cosmic rays.
+    beside = (precise & ~members & (np.abs(deviation) < 7.5)) | (
+        (deviation < -3.5) & (excess > -0.3) & (noise < PRECISIONS[-1])
+    )
+    # A few galaxies can have like sizes by chance, so the fewer the members, the tighter they must lie.
+    is_tight = np.median(np.hypot(noise[members], width)) < min(WIDTH_PER_STAR * members.sum(), MAX_WIDTH)
+    return members if is_tight and members.sum() >= MIN_STARS + contrast * beside.sum() else nothing
 
 
 def _too_few(cause: str) -> DataError:

@@ -12,7 +12,7 @@ from ufigsim.errors import ConfigError, DataError
 from ufigsim.io.tables import read_curve
 from ufigsim.settings.base import unknown_name
 
-WAVELENGTH_RANGE = (1200, 100_000)  # Å, for the middle of a filter
+WAVELENGTH_RANGE = (1200, 300_000)  # Å, for the middle of a filter
 
 
 class Filter(NamedTuple):
@@ -58,7 +58,9 @@ def load_filter(name: str | Path) -> Filter:
     if not (wavelength.min() > 0 and curve.throughput.any()):
         raise DataError(f"{path}: expected positive wavelengths, then a throughput that is not all zero")
     if not WAVELENGTH_RANGE[0] < curve.effective_wavelength < WAVELENGTH_RANGE[1]:
-        raise DataError(f"{path}: the filter lies at {curve.effective_wavelength:.4g}; wavelengths must be in Å")
+        raise DataError(
+            f"{path}: the filter lies at {curve.effective_wavelength:.4g}; wavelengths must be in Å, below 30 µm"
+        )
     return curve
 
 

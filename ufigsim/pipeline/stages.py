@@ -141,7 +141,7 @@ def real_catalog(config: Config, tile: int = 0) -> Table:
 def match_truth(catalog: Table, truth: Table, config: Config) -> Table:
     """The catalogue with `true_<column>` for each column of the truth, and `true_index`, its row there.
 
-    Unmatched detections have NaN, or False, and an index of -1. `true_blend_redshift` is the mean redshift
+    Unmatched detections have NaN, -1 or False. `true_blend_redshift` is the mean redshift
     of all galaxies under a detection, weighted by their light.
     """
     band = config.survey.detection_band
@@ -160,10 +160,8 @@ def match_truth(catalog: Table, truth: Table, config: Config) -> Table:
         columns["true_blend_redshift"] = light_weighted(pairs, galaxy_redshift, len(catalog))
     for name in truth.colnames:
         values = np.asarray(truth[name])
-        shape = (len(partner), *values.shape[1:])
-        columns[f"true_{name}"] = (
-            np.full(shape, np.nan) if values.dtype.kind in "fiu" else np.zeros(shape, values.dtype)
-        )
+        missing = {"f": np.nan, "i": -1}.get(values.dtype.kind, values.dtype.type())
+        columns[f"true_{name}"] = np.full((len(partner), *values.shape[1:]), missing, values.dtype)
         columns[f"true_{name}"][matched] = values[partner[matched]]
     return Table(columns, meta=catalog.meta, copy=False)
 

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field
 from ufigsim.settings.base import Settings
 from ufigsim.settings.files import ImageFile
 
-Beta = Annotated[float, Field(ge=1.5, le=100)]
+MAX_BETA = 100
+Beta = Annotated[float, Field(ge=1.5, le=MAX_BETA)]
 Fwhm = Annotated[float, Field(gt=0, le=100)]
 Polynomial = Annotated[tuple[float, ...], Field(max_length=5)]
 

@@ -61,7 +61,10 @@ def fit_of(posterior: Posterior) -> dict[str, float]:
 
 def warnings_for(posterior: Posterior, fit: dict[str, float]) -> Iterator[str]:
     """Reasons not to trust the result, the gravest first."""
-    if poor := [f"{topic} (p = {value:.2g})" for topic, value in fit.items() if value <= BAD_FIT]:
+    # Data that nothing fits leave few draws near them, and then p cannot be smaller than one in that many.
+    draws = len(posterior.draws["index"])
+    threshold = max(BAD_FIT, 1 / (draws + 1)) if draws >= FEW_DRAWS else BAD_FIT
+    if poor := [f"{topic} (p = {value:.2g})" for topic, value in fit.items() if value <= threshold]:
         yield (
             f"The real data do not lie among the simulations, in: {', '.join(poor)}. "
             "The model does not fit, and the error bars are not to be trusted."

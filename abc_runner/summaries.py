@@ -21,6 +21,7 @@ MAGNITUDE_LEVELS = (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.87)  # the data's quantile
 LEVELS = (0.1, 0.3, 0.5, 0.7, 0.9)
 WAVES = 24  # random Fourier features, whose means compare distributions as an MMD does
 WAVE_NUMBER = 0.9
+FARTHEST = 20  # standard deviations; the MMD's single precision would fail for wilder objects
 OUTLIER = 4  # standard deviations at which quantities are clipped
 
 
@@ -145,7 +146,8 @@ class Summarizer:
 
     def mmd_points(self, name: str, objects: Objects) -> np.ndarray:
         """Standardised with the data's moments, or the MMD would miss offsets."""
-        return (objects.per_band - self.scales[name]["band_mean"]) / self.scales[name]["band_std"]
+        standard = (objects.per_band - self.scales[name]["band_mean"]) / self.scales[name]["band_std"]
+        return standard.clip(-FARTHEST, FARTHEST)
 
     def histograms(self, name: str, objects: Objects) -> list[np.ndarray]:
         """The end bins take all that lies beyond them."""

@@ -169,6 +169,14 @@ def test_skipping_faint_objects_changes_no_sample():
     assert np.isnan(quick["flux_auto_i"]).any()
 
 
+def test_radii_stay_within_the_curve_of_growth_in_a_band_of_pure_noise():
+    config = config_of((1000, 1000), "gr")
+    images = ufigsim.simulate_tile(config).images | {"g": ufigsim.render_images(no_sources("gr"), config)["g"]}
+    catalog = ufigsim.extract_catalog(images, config)
+    assert np.any(catalog["flux_auto_g"] < 0)
+    assert np.all(catalog["flux_radius_g"] <= 6 * catalog["a"])
+
+
 def test_a_blend_goes_to_the_source_with_most_of_its_light():
     config = config_of()
     truth = sources([64, 65.5, 64.4, 20], [64, 64, 64.1, 20], [3000, 1000, 20, 1], 0.3)

@@ -248,7 +248,9 @@ def _half_light_radius(pixels: np.ndarray, distances: np.ndarray, stamp: _Stamp,
     for index in range(GROWTH_STEPS):
         outer = _circle_sum(pixels, distances, stamp, source, (index + 1) * step)
         if outer >= flux / 2:
-            return step * (index + (flux / 2 - inner) / (outer - inner)) if outer != inner else 0.0
+            # With a negative flux this can be anything: SExtractor caps it, but lets it be negative.
+            steps = index + (flux / 2 - inner) / (outer - inner) if outer != inner else 0.0
+            return step * min(steps, GROWTH_STEPS)
         inner = outer
     return KRON_REACH * source["a"]
 

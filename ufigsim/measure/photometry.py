@@ -18,6 +18,7 @@ from ufigsim.settings.extraction import Extraction
 
 KRON_REACH = 6  # the Kron radius and the curve of growth are measured out to this many a and b
 GROWTH_STEPS = 64
+READ_AHEAD = 48  # rows
 
 
 class Photometry(NamedTuple):
@@ -90,8 +91,12 @@ def _measure(
     widest_aperture = 0.0
     for radius in options.apertures:
         widest_aperture = max(widest_aperture, radius)
+    cached_rows = 0
     for row in range(len(objects)):
         source, unit = objects[row], background.rms
+        while cached_rows < min(source["y"] + READ_AHEAD, len(image)):
+            _touch_row(image, segmentation, cached_rows, pixels)
+            cached_rows += 1
         sky = _local_sky(image, background, segmentation, source, blend_end[row], options.frame, pixels)
         scale = results[0, row]
         reach = max(max(scale, KRON_REACH) * source["a"], widest_aperture)
@@ -110,6 +115,15 @@ def _measure(
         for column, radius in enumerate(options.apertures):
             flux = _circle_sum(mended, distances, stamp, source, radius) - sky * math.pi * radius**2
             results[6 + column, row] = flux * unit
+
+
+@helper
+def _touch_row(image: np.ndarray, segmentation: np.ndarray, y: int, sink: np.ndarray) -> None:
+    """Bring a row into the CPU's cache in order, which is far quicker than one cut-out at a time."""
+    values = zeros()
+    for x in range(0, image.shape[1] - WIDTH, WIDTH):
+        values += load(image, (y, x)) + load(segmentation, (y, x))
+    store(sink, 0, values)  # or the compiler would skip the loads
 
 
 @helper

@@ -26,7 +26,11 @@ SEEDS = range(100, 108)  # not those of the tests
 
 def against_galsim():
     rows = [differences_from_galsim(seed) for seed in range(100, 400)]
-    print("worst of 300 against GalSim:", {name: f"{max(row[name] for row in rows):.5f}" for name in rows[0]})
+    print(
+        "worst of 300 against GalSim:",
+        {name: f"{max(row.get(name, 0) for row in rows):.5f}" for name in max(rows, key=len)},
+    )
+    print(" ", sum("size" not in row for row in rows), "had no adaptive moments")
 
 
 def against_sextractor(folder):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -200,3 +201,11 @@ def test_the_demo_runs_with_vvds(data, tmp_path):
     assert np.isfinite(Store(tmp_path / "run").read(["distances"])["distances"]).sum() == 20 * 5
     command("abc-runner", "prior", config, "-o", tmp_path, "--draws", 20)
     assert (tmp_path / "prior.png").stat().st_size > 10_000
+
+
+def test_a_run_of_format_1_still_opens(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "stored_runs/format_1.zip", tmp_path)
+    assert "60 of 60" in command("abc-runner", "status", tmp_path).stdout
+    assert Store(tmp_path).read(["tallies"])["tallies"][:, 1, 0].sum() == 1639
+    target = posterior(tmp_path, tmp_path / "posterior")["samples"]["target"]
+    assert (target["real_objects"], target["mean_z"]) == pytest.approx((26, 0.602), abs=0.04)

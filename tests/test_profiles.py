@@ -15,7 +15,7 @@ SIDE = 192
 
 def random_psf(rng):
     """Its settings, and the same PSF in GalSim."""
-    fwhm, beta = rng.uniform(0.36, 1.4), rng.uniform(2.2, 6)
+    fwhm, beta = rng.uniform(0.3, 1.4), rng.uniform(2.2, 6)
     shape = dict(zip(("g1", "g2"), rng.uniform(-0.1, 0.1, 2).tolist(), strict=True))
     core = galsim.Moffat(beta, fwhm=fwhm, gsparams=TIGHT)
     wing = galsim.Moffat(3, fwhm=2.5 * fwhm, gsparams=TIGHT)
@@ -43,16 +43,16 @@ def differences_from_galsim(seed):
     ours = ufigsim.render_images(truth, config_of((SIDE, SIDE), psf=psf), noise=False)["r"]
     canvas = galsim.ImageD(SIDE, SIDE, xmin=0, ymin=0, scale=PIXEL_SCALE)
     theirs = profile.withFlux(1000).drawImage(canvas, center=(x, y), method="fft").array
-    mine, reference = (
-        galsim.Image(image.astype(float)).FindAdaptiveMom(guess_sig=3, precision=1e-8) for image in (ours, theirs)
-    )
+    found = {"flux": abs(ours.sum(dtype=float) / theirs.sum() - 1), "pixel": np.abs(ours - theirs).max() / theirs.max()}
+    reference = galsim.Image(theirs).FindAdaptiveMom(guess_sig=3, strict=False)
+    if reference.error_message:  # a source under two pixels wide has no adaptive moments
+        return found
+    mine = galsim.Image(ours.astype(float)).FindAdaptiveMom(guess_sig=3)
     offset = mine.moments_centroid - reference.moments_centroid
-    return {
-        "flux": abs(ours.sum(dtype=float) / theirs.sum() - 1),
+    return found | {
         "size": abs(mine.moments_sigma / reference.moments_sigma - 1),
         "shape": abs(mine.observed_shape.shear - reference.observed_shape.shear),
         "centroid": np.hypot(offset.x, offset.y),
-        "pixel": np.abs(ours - theirs).max() / theirs.max(),
     }
 
 

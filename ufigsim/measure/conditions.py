@@ -165,4 +165,4 @@ def _measure_psf(
         cut_stamps(residual, detections, stars, math.ceil(STAMP_RADII * radius)), radius, residual.shape, noise_boost
     )
     fit = fit_stars(stamps, radius, residual.shape, pixel_scale, noise_boost)
-    return {"psf": fit.psf, "psf_radius": fit.radius, "psf_radius_error": fit.radius_error, "stars": len(stamps.x)}
+    return {"psf": fit.psf, "psf_radius": fit.radius, "psf_radius_error": fit.radius_error, "stars": fit.stars}

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ufigsim.errors import DataError
-from ufigsim.measure.stars import Stamps, recentred
+from ufigsim.measure.stars import MIN_STARS, Stamps, recentred
 from ufigsim.psf import PIXEL_VARIANCE, moffat_scale, psf_mixture, sheared_covariance, tile_polynomials
 from ufigsim.settings.psf import MAX_BETA, DoubleMoffatPsf, GaussianPsf, MoffatPsf, PsfModel, PsfVariation
 
@@ -16,6 +16,9 @@ RADIUS_FLOOR = 0.002  # what faint neighbours and the choice of profile add to t
 WING_SIGNIFICANCE = 30  # gain in chi² for which a second Moffat is added
 VARIATION_SIGNIFICANCE = 12  # likewise for each order of change across the tile
 MIN_STARS_PER_TERM = 5
+OUTSKIRTS = 3  # half-light radii
+MAX_ROUGHNESS = 1.3  # of a star's outskirts, over the typical star's
+MAX_SKY_OFFSET = 1.0  # times the sky's rms
 # g1, g2, ln FWHM, 1 / beta; then the wing's fraction and ln relative FWHM, and its 1 / beta.
 _LOWER = np.array([-0.45, -0.45, -1.0, 1e-4, 0.0, 0.1, 1 / 100])
 _UPPER = np.array([0.45, 0.45, 5.0, 1 / 1.8, 0.9, 1.6, 1 / 2.5])
@@ -25,6 +28,7 @@ class PsfFit(NamedTuple):
     psf: PsfModel
     radius: float  # half-light, arcsec, with the pixel
     radius_error: float
+    stars: int
 
 
 class _Model:
@@ -80,17 +84,24 @@ def fit_stars(stamps: Stamps, radius: float, shape: tuple[int, int], pixel_scale
     """The PSF of a tile, from centred stars of roughly this half-light radius in pixels."""
     model = _Model(stamps, 1.0, fits_sky=True)
     parameters = model.fit(np.array([0, 0, math.log(1.6 * radius), 0.3]))
+    # A neighbour's halo, or a sky estimate that a bright star has pulled up, would pass for the PSF's wings.
+    residuals, coefficients, _ = model.project(model.profile(parameters), [])
+    outer = (np.hypot(model.dx, model.dy) > OUTSKIRTS * radius) & (model.weight > 0)
+    roughness = np.sqrt(
+        np.sum(residuals.reshape(outer.shape) ** 2 * outer, axis=(1, 2)) / outer.sum(axis=(1, 2)).clip(1)
+    )
+    calm = (roughness < MAX_ROUGHNESS * np.median(roughness)) & (np.abs(coefficients[:, 3]) < MAX_SKY_OFFSET)
+    if MIN_STARS <= calm.sum() < len(calm):
+        stamps = stamps.take(calm)
+        model = _Model(stamps, 1.0, fits_sky=True)
     for _ in range(2):  # each pass is linear in the changes
         variation = _fit_variation(model, parameters, tile_polynomials(stamps.x, stamps.y, shape), noise_boost)
         parameters[:3] += variation[0]
     parameters = _add_wing(model, model.fit(parameters), noise_boost)
     g1, g2, size = variation[1:].T.round(5).tolist()
     psf = _settings(parameters, pixel_scale).replace(variation=PsfVariation(size=size, g1=g1, g2=g2))
-    return PsfFit(
-        psf,
-        _radius(parameters) * pixel_scale,
-        math.hypot(_jackknife_error(model, parameters), RADIUS_FLOOR * _radius(parameters)) * pixel_scale,
-    )
+    error = math.hypot(_jackknife_error(model, parameters), RADIUS_FLOOR * _radius(parameters))
+    return PsfFit(psf, _radius(parameters) * pixel_scale, error * pixel_scale, len(stamps.x))
 
 
 def fit_stamp(pixels: np.ndarray, pixel_scale: float) -> PsfModel:

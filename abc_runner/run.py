@@ -49,18 +49,14 @@ def run(config: Config, folder: Path, workers: Workers, draws: int | None = None
     """Bring the run in `folder` to `draws` draws. Without them, a stored run keeps its own number and seed."""
     folder = folder.absolute()
     stored = read_manifest(folder) if (folder / "run.json").exists() else None
-    if (
-        stored is None
-        and folder.exists()
-        and any((folder / name).exists() for name in ("shards", "observed", "rounds"))
-    ):
+    if stored is None and any((folder / name).exists() for name in ("shards", "observed", "rounds")):
         raise ufigsim.DataError(f"{folder} holds parts of a run, but no run.json; write to a new folder")
     if draws is None:
         asked = abc_settings(config).draws
         draws = stored["draws"] if stored and asked == stored["config"]["abc"]["draws"] else asked
-    manifest = describe_run(
-        config, workers, seed if seed is not None else stored["seed"] if stored else DEFAULT_SEED, draws
-    )
+    if seed is None:
+        seed = stored["seed"] if stored else DEFAULT_SEED
+    manifest = describe_run(config, workers, seed, draws)
     with locked(folder):
         store = Store(folder)
         done = store.recover()

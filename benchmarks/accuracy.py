@@ -64,9 +64,8 @@ def conditions(folder):
     print("simulations of the HSC tile, sky and PSF by band: mean", np.mean(rows, axis=0).round(4).tolist())
     print("  rms", np.sqrt(np.mean(np.square(rows), axis=0)).round(4).tolist())
     plain = [sep.Background(ufigsim.simulate_tile(config, seed=seed).images["r"]).globalrms for seed in SEEDS]
-    print(
-        f"  SExtractor's rms in r: {np.mean(plain) / sep.Background(ufigsim.real_images(config)['r']).globalrms - 1:+.3f}"
-    )
+    real = sep.Background(ufigsim.real_images(config)["r"]).globalrms
+    print(f"  SExtractor's rms in r: {np.mean(plain) / real - 1:+.3f}")
 
 
 def limits_of_the_population():

@@ -20,6 +20,7 @@ LAUNCHERS = {
     "mpich": [BIN / "mpirun", "-n"],
     "openmpi": [shutil.which("mpirun.openmpi") or "mpirun.openmpi", "--oversubscribe", "--allow-run-as-root", "-n"],
 }
+needs_mpich = pytest.mark.skipif(not (BIN / "mpirun").exists(), reason="mpich is not installed")
 
 
 @pytest.fixture(params=LAUNCHERS)
@@ -181,9 +182,8 @@ def test_an_error_on_one_rank_ends_the_job(finished, tmp_path, mpirun):
     assert result.returncode and "ZeroDivisionError" in result.stderr
 
 
+@needs_mpich
 def test_copies_that_each_think_themselves_alone_are_stopped(finished, tmp_path):
-    if not Path(LAUNCHERS["mpich"][0]).exists():
-        pytest.skip("mpich is not installed")
     message = error_of(
         "abc-runner", "run", finished[0], "-o", tmp_path / "run", env=os.environ | {"SLURM_STEP_NUM_TASKS": "4"}
     )
@@ -191,9 +191,8 @@ def test_copies_that_each_think_themselves_alone_are_stopped(finished, tmp_path)
     assert not (tmp_path / "run").exists()
 
 
+@needs_mpich
 def test_ranks_share_a_cold_cache_and_local_runs_need_no_mpi(finished, tmp_path):
-    if not Path(LAUNCHERS["mpich"][0]).exists():
-        pytest.skip("mpich is not installed")
     cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     command(
         "abc-runner",

@@ -122,6 +122,20 @@ def test_a_printed_preset_is_that_preset(name, tmp_path):
     assert abc_settings(mine) == abc_settings(preset)
 
 
+@pytest.mark.parametrize(
+    ("band", "expected"),
+    [
+        ({}, set()),
+        ({"psf": {"fwhm": 0.8}}, {"psf"}),
+        ({"psf": {"fwhm": 0.8}, "sky_sigma": 4}, {"psf", "sky_sigma", "homogenize_to"}),
+        ({"psf": {"fwhm": 0.8}, "homogenize_to": 1.1}, set()),
+    ],
+)
+def test_real_images_are_simulated_as_smoothed_only_from_both_unsmoothed_values(band, expected):
+    entries = {"extends": "subaru-cosmos", "survey": {"bands": {"r": band}, "tiles": [{"images": {"r": "r.fits"}}]}}
+    assert ufigsim.load_config(entries).survey.given_settings(0, "r").keys() == expected
+
+
 def test_the_papers_prior_has_31_free_parameters():
     config = ufigsim.load_config("subaru-cosmos")
     prior = Prior(config, abc_settings(config))

@@ -1,7 +1,9 @@
 """What a real tile's headers and pixels say about its observing conditions (Herbel et al. 2017, section 5.1)."""
 
+import contextlib
 import logging
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from ufigsim.measure.detection import Detections
 from ufigsim.measure.extraction import NEARLY_SATURATED, background_of, find_objects
 from ufigsim.measure.noise import measure_noise
 from ufigsim.measure.photometry import measure_band
-from ufigsim.measure.psf_fit import fit_stamp, fit_stars
+from ufigsim.measure.psf_fit import PsfFit, fit_stamp, fit_stars
 from ufigsim.measure.stars import MIN_STARS, cut_stamps, find_stars, undamaged
 from ufigsim.settings.conditions import calibration, resolve_pixel_scale, tile_center
 from ufigsim.settings.config import Config
@@ -49,7 +51,7 @@ def measure_tile(config: Config, number: int) -> TileMeasurement:
     pixel_scale = resolve_pixel_scale(survey, header_scale)
     bands: dict[str, dict[str, Any]] = {band: {"settings": {}} for band in survey.bands}
     if real.images:
-        _measure_images(config, number, real, pixel_scale, bands)
+        bands |= _measure_images(config, number, real, pixel_scale)
     for band, found in bands.items():
         if band in real.depth_maps:
             found |= {
@@ -77,51 +79,43 @@ def measure_tile(config: Config, number: int) -> TileMeasurement:
     )
 
 
-def _measure_images(
-    config: Config, number: int, real: RealTile, pixel_scale: float, bands: dict[str, dict[str, Any]]
-) -> None:
-    """Enter each band's header values, noise and PSF in `bands`. What the user gives need not be measurable."""
-    survey, settings = config.survey, config.extraction
-    stars: np.ndarray | DataError | None = None
+def _measure_images(config: Config, number: int, real: RealTile, pixel_scale: float) -> dict[str, dict[str, Any]]:
+    """Each band's header values, noise and PSF. The stars are found in the detection band."""
+    survey, bands, stars = config.survey, {}, np.empty(0, int)
     for band in sorted(survey.bands, key=lambda name: name != survey.detection_band):
-        image, given, found = real.images[band], survey.given_settings(number, band), bands[band]
+        image, given = real.images[band], survey.given_settings(number, band)
         depth = read_relative_noise(real.depth_maps[band], image.pixels.shape) if band in real.depth_maps else None
-        background = background_of(image.pixels, band, depth, settings)
+        background = background_of(image.pixels, band, depth, config.extraction)
         residual = subtract_background(image.pixels, background) / (1 if depth is None else depth)
-        found |= {"settings": _from_header(image, background, "gain" in given, band), "sky_level": background.level}
-        noise_boost = 1.0
-        try:
+        if band == survey.detection_band:
+            detections = find_objects(image.pixels, background, depth, config.extraction, config.limits)
+        settings = _from_header(image, background, "gain" in given, band)
+        saturation = calibration(survey, number, band, BandSettings.parse(settings)).get("saturation", math.inf)
+        bands[band] = found = {"settings": settings, "sky_level": background.level}
+        with _needed_unless("sky_sigma" in given, band):
             noise = measure_noise(residual)
-            found["settings"] |= {"sky_sigma": noise.sigma * background.rms, "noise_correlation": noise.correlation}
+            settings |= {"sky_sigma": noise.sigma * background.rms, "noise_correlation": noise.correlation}
             found["sky_sigma_error"] = noise.sigma_error * background.rms
-            noise_boost = max(1 + 2 * sum(noise.correlation), 1)
-        except DataError as error:
-            if "sky_sigma" not in given:
-                raise DataError(f"band {band}: {error}") from None
-        if stars is None:
-            detections = find_objects(image.pixels, background, depth, settings, config.limits)
-        saturation = calibration(survey, number, band, BandSettings.parse(found["settings"])).get(
-            "saturation", math.inf
-        )
-        try:
-            if isinstance(stars, DataError):
-                raise stars
+        with _needed_unless("psf" in given, band):
+            noise_boost = max(1 + 2 * sum(settings.get("noise_correlation", ())), 1)
             snr, radius, clean = _quality(image.pixels, background, detections, saturation, config)
-            if stars is None:
+            if band == survey.detection_band:
                 stars = find_stars(residual, detections, snr, radius, clean, noise_boost)
-            found |= _measure_psf(
-                residual,
-                detections,
-                stars[clean[stars] & (snr[stars] > MIN_BAND_SNR)],
-                radius,
-                pixel_scale,
-                noise_boost,
-            )
-            found["settings"]["psf"] = found.pop("psf")
-        except DataError as error:
-            stars = error if stars is None else stars
-            if "psf" not in given:
-                raise DataError(f"band {band}: {error}") from None
+            usable = stars[clean[stars] & (snr[stars] > MIN_BAND_SNR)]
+            fit = _measure_psf(residual, detections, usable, radius, pixel_scale, noise_boost)
+            settings["psf"] = fit.psf
+            found |= {"psf_radius": fit.radius, "psf_radius_error": fit.radius_error, "stars": fit.stars}
+    return bands
+
+
+@contextlib.contextmanager
+def _needed_unless(is_given: bool, band: str) -> Iterator[None]:
+    """What the user gives is measured only as a check, and need not be measurable."""
+    try:
+        yield
+    except DataError as error:
+        if not is_given:
+            raise DataError(f"band {band}: {error}") from None
 
 
 def _from_header(image: Image, background: Background, gain_is_given: bool, band: str) -> dict[str, Any]:
@@ -157,12 +151,11 @@ def _measure_psf(
     radii: np.ndarray,
     pixel_scale: float,
     noise_boost: float,
-) -> dict[str, Any]:
+) -> PsfFit:
     if len(stars) < MIN_STARS:
         raise DataError(f"too few stars to measure the PSF (only {len(stars)} are bright enough here); give its psf")
     radius = max(float(np.median(radii[stars])), 0.6)
     stamps = undamaged(
         cut_stamps(residual, detections, stars, math.ceil(STAMP_RADII * radius)), radius, residual.shape, noise_boost
     )
-    fit = fit_stars(stamps, radius, residual.shape, pixel_scale, noise_boost)
-    return {"psf": fit.psf, "psf_radius": fit.radius, "psf_radius_error": fit.radius_error, "stars": fit.stars}
+    return fit_stars(stamps, radius, residual.shape, pixel_scale, noise_boost)

@@ -9,6 +9,7 @@ from typing import Any
 from ufigsim.errors import ConfigError
 from ufigsim.settings.base import locate, unknown_name
 from ufigsim.settings.config import Config
+from ufigsim.settings.survey import UNSMOOTHED
 from ufigsim.settings.yaml_files import parse_yaml, read_yaml
 
 Entries = dict[str, Any]
@@ -110,8 +111,8 @@ def _section(entries: Any, *names: str) -> Entries:
 def _yield_to_real_tiles(preset: Entries, own: Entries) -> Entries:
     """The preset, less what real tiles can tell for themselves.
 
-    Its seeing and noise go. Its calibration becomes the fallback behind the headers. Its bands stay
-    only if the user has images of them.
+    Its seeing and noise go, and its smoothing unless the user gives the unsmoothed ones. Its calibration
+    becomes the fallback behind the headers. Its bands stay only if the user has images of them.
     """
     survey, own_survey = _section(preset, "survey"), _section(own, "survey")
     tiles = own_survey.get("tiles", survey.get("tiles"))
@@ -124,7 +125,8 @@ def _yield_to_real_tiles(preset: Entries, own: Entries) -> Entries:
         band, own_band = _section(survey, "bands", name), _section(own_survey, "bands", name)
         if own_band or any(not isinstance(named, Mapping) or name in named for named in real):
             fallback[name] = {key: band[key] for key in _CALIBRATION if key in band and key not in own_band}
-            bands[name] = {key: band[key] for key in band if key in own_band or key not in _CALIBRATION + _WEATHER}
+            stay = own_band.keys() | ({"homogenize_to"} if own_band.keys() >= UNSMOOTHED else set())
+            bands[name] = {key: band[key] for key in band if key in stay or key not in _CALIBRATION + _WEATHER}
     survey.pop("shape", None)
     survey["fallback"] = {"pixel_scale": survey.pop("pixel_scale", None), "bands": fallback}
     return preset | {"survey": survey | {"bands": bands}}

@@ -15,6 +15,7 @@ from ufigsim.settings.psf import Psf
 MAX_SIDE = 32_768
 MAX_PIXELS = 400_000_000
 MAX_TILES = 100_000
+UNSMOOTHED = {"psf", "sky_sigma"}
 
 
 def check_shape(shape: tuple[int, int]) -> tuple[int, int]:
@@ -184,8 +185,9 @@ class Survey(Settings):
         """What the user says about one band of one tile."""
         tile = self.tile(number)
         given = self.bands[band].given() | tile.bands.get(band, BandSettings()).given()
-        if tile.is_real and not given.keys() >= {"psf", "sky_sigma"}:
-            given.pop("homogenize_to", None)  # what will be measured is already homogenised
+        if tile.is_real and "homogenize_to" in given and not given.keys() >= UNSMOOTHED:
+            # Smoothing can be simulated only from both unsmoothed values; otherwise its result is measured.
+            given = {key: value for key, value in given.items() if key not in {"homogenize_to", *UNSMOOTHED}}
         return given
 
 

@@ -18,16 +18,16 @@ both:
   red_alpha: {uniform: [-0.9, -0.1]}
   blue_starburst_slope: {uniform: [-0.3, 0.8]}
   red_starburst_slope: {uniform: [-0.3, 0.6]}
-  blue_sed0_1: {log_normal: [2.1, 0.65]}
+  blue_sed0_1: {log_normal: [2.6, 0.75]}
   blue_sed0_2: {log_normal: [1.5, 0.66]}
   blue_sed0_3: {log_normal: [1.4, 0.65]}
   blue_sed0_4: {log_normal: [0.6, 0.90]}
-  blue_sed0_5: {log_normal: [2.2, 0.65]}
+  blue_sed0_5: {log_normal: [1.4, 0.85]}
   blue_sed1_1: {log_normal: [2.3, 0.65]}
   blue_sed1_2: {log_normal: [1.6, 0.67]}
   blue_sed1_3: {log_normal: [1.2, 0.65]}
   blue_sed1_4: {log_normal: [0.8, 0.74]}
-  blue_sed1_5: {log_normal: [1.4, 0.65]}
+  blue_sed1_5: {log_normal: [1.1, 0.8]}
   red_sed0_1: {log_normal: [2.2, 0.65]}
   red_sed0_2: {log_normal: [1.4, 0.65]}
   red_sed0_3: {log_normal: [2.2, 0.65]}

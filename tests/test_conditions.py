@@ -109,11 +109,12 @@ def test_a_simulation_of_the_real_hsc_tile_measures_as_it_does(tmp_path):
     assert [value for band in errors.values() for value in band.values()] == pytest.approx([0] * 6, abs=0.02)
 
 
-def test_real_stars_have_the_size_that_the_fitted_psf_predicts(data):
+def test_simulated_stars_measure_as_the_real_ones(data):
     """SExtractor's FLUX_RADIUS of these fields' stars in r is 2.68 and 1.77 pixels."""
     for config, radius in ((real_fields.hsc(data), 2.68), (real_fields.kids(data), 1.77)):
-        catalog = ufigsim.real_catalog(config)
-        assert np.median(catalog["flux_radius_r"] / catalog["size_ratio"]) == pytest.approx(radius, rel=0.03)
+        catalog = ufigsim.simulate_tile(config.replace(population={"stars": {"density": 5}})).catalog
+        stars = catalog[(catalog["true_r50"] == 0) & (catalog["snr"] > 100)]
+        assert np.median(stars["flux_radius_r"]) == pytest.approx(radius, rel=0.03)
 
 
 def test_a_psf_is_fitted_to_a_stamp(tmp_path):

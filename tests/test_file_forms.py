@@ -152,7 +152,9 @@ def test_public_images_as_they_come(data):
     decam = catalog({}, images=str(forms / "decam_r_image.fits.fz"), weights=str(forms / "decam_r_weight.fits.fz"))
     pixels = fits.getdata(forms / "decam_r_image.fits.fz").astype(np.float32)
     sky = sep.Background(pixels)
-    bright = sep.extract(pixels - sky, 5 * sky.globalrms)
+    taps = np.exp(-(np.arange(-2, 3) ** 2) / 3.43)
+    bright = sep.extract(pixels - sky, 3 * sky.globalrms, filter_kernel=np.outer(taps, taps))
+    bright = bright[bright["npix"] < 1000]  # the depth changes across a giant star, and moves its barycentre
     assert len(bright) and all(np.hypot(decam["x"] - x, decam["y"] - y).min() < 1 for x, y in bright[["x", "y"]])
     assert abs(np.median(decam["dec"]) - 5.5) < 1.2
     kids = catalog({"zero_point": 0}, images=str(forms / "kids_r_tiny_values.fits"))

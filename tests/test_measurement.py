@@ -99,11 +99,11 @@ def test_a_gaussian_has_its_flux_radius_shape_and_position():
 
 
 def test_flags_name_what_is_wrong():
-    config = config_of((400, 400), "gr", saturation=5000, overrides=["extraction.star_mask.magnitude=17"])
+    config = config_of((400, 400), "gr", saturation=5000, overrides=["extraction.star_mask.magnitude=16"])
     truth = sources(
         [50, 58, 150, 1, 250, 250, 100],
         [50, 50, 60, 200, 250, 275, 330],
-        [5e3, 5e3, 2e5, 5e3, 2e6, 2e3, 5e3],
+        [5e3, 5e3, 2e5, 5e3, 2e6, 3e4, 5e3],
         bands="gr",
     )
     images = ufigsim.render_images(truth, config)
@@ -119,7 +119,7 @@ def test_flags_name_what_is_wrong():
     ]
     assert flags[5] & Flag.NEAR_STAR
     bright = catalog[catalog["true_index"] == 4][0]
-    circle = np.pi * (5 * 2 ** ((17 - bright["mag_auto_r"]) / 2.5)) ** 2
+    circle = np.pi * (5 * 2 ** ((16 - bright["mag_auto_r"]) / 2.5)) ** 2
     assert catalog.meta["area"] * 3600**2 == pytest.approx((400 * PIXEL_SCALE) ** 2 - circle, abs=0.01 * circle)
 
 

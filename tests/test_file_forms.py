@@ -55,7 +55,7 @@ IMAGE_FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", [*IMAGE_FORMS, "gzip", "cube", "tiny values", "npz"])
+@pytest.mark.parametrize("form", [*IMAGE_FORMS, "gzip", "cube", "tiny values", "invalid card", "npz"])
 def test_image_forms(images, tmp_path, form):
     entries = as_real(images, tmp_path, psf={"fwhm": 0.7})
     clean, files = catalog_of(entries), entries["survey"]["tiles"][0]["images"]
@@ -67,6 +67,9 @@ def test_image_forms(images, tmp_path, form):
         elif form == "cube":
             fits.writeto(path, np.array(list(images.values())), overwrite=True)
             files[band] = {"file": str(path), "plane": plane}
+        elif form == "invalid card":
+            fits.setval(path, "OBSLOG", value="replace")
+            path.write_bytes(path.read_bytes().replace(b"OBSLOG  = 'replace '", b"ESO-LOG 00:00> A = 1"))
         elif form == "npz":
             np.savez(path.with_suffix(".npz"), image=pixels, variance=pixels * 0)
             files[band] = str(path.with_suffix(".npz"))

@@ -74,8 +74,9 @@ def _read_fits(source: ImageFile, role: str, band: str) -> tuple[np.ndarray, fit
         names = {number: str(hdu.header.get("EXTTYPE", hdu.name)) for number, hdu in images.items()}
         hdu = images[_choose(source, names, role, band)]
         plane = _plane(source, hdu.shape)
-        header = file[0].header.copy()
-        header.update(hdu.header)
+        # Cards are passed on unparsed, since old files have invalid ones.
+        inherited = [card for card in file[0].header.cards if card.keyword not in hdu.header]
+        header = fits.Header([*hdu.header.cards, *inherited])
         return np.array(hdu.section[plane]) if plane else hdu.data, header
 
 

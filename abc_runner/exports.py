@@ -9,9 +9,9 @@ from astropy.table import Table
 
 from abc_runner.distances import thinned
 from abc_runner.files import write_json
-from abc_runner.posterior import Posterior
+from abc_runner.posterior import MAIN_SAMPLE, Posterior
 from abc_runner.report import write_report
-from abc_runner.summary import MAIN_SAMPLE, headline, summarize
+from abc_runner.summary import headline, summarize
 
 REALISATIONS = 100
 COSMOSIS_INI = """\
@@ -69,7 +69,7 @@ def write_cosmosis(posterior: Posterior, summary: dict[str, Any], kind: int, pat
         return table
 
     means, realisations = [], []
-    for sample in sorted(posterior.config.samples, key=lambda name: name != MAIN_SAMPLE):
+    for sample in posterior.samples:
         curves = posterior.nz[:, posterior.bins_of(sample), kind]
         means.append(extension(f"nz_{data_set(sample)}", curves.mean(axis=0)))
         for number, entry in enumerate(summary["samples"][sample].get("bins", [summary["samples"][sample]])):
@@ -90,7 +90,7 @@ def write_sacc(posterior: Posterior, path: Path) -> None:
     import sacc
 
     data, centres = sacc.Sacc(), (posterior.edges[1:] + posterior.edges[:-1]) / 2
-    for sample in sorted(posterior.config.samples, key=lambda name: name != MAIN_SAMPLE):
+    for sample in posterior.samples:
         bins = posterior.bins_of(sample)
         names = [f"{data_set(sample)}_{number}" for number in range(len(bins))]
         for name, position in zip(names, bins, strict=True):

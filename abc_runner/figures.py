@@ -43,7 +43,7 @@ def prior_draws(posterior: Posterior) -> Rows:
 
 def redshift_figure(posterior: Posterior, prior: Rows) -> Figure:
     """The paper's figure 9."""
-    samples = sorted(posterior.config.samples, key=lambda name: name != "target")
+    samples = posterior.samples
     figure, panels = new_figure(len(samples), 2)
     width, centres = np.diff(posterior.edges), (posterior.edges[1:] + posterior.edges[:-1]) / 2
     for row, sample in zip(panels, samples, strict=True):

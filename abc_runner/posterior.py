@@ -15,6 +15,7 @@ from abc_runner.settings import AbcSettings
 from abc_runner.store import OK, Rows, Store
 from ufigsim import Config, DataError
 
+MAIN_SAMPLE = "target"
 COLUMNS = ("status", "latent", "features", "histograms", "planes", "nz", "tallies")
 
 
@@ -35,6 +36,16 @@ class Posterior:
     mean_z: np.ndarray  # (draws, groups, field and cosmic)
     nz: np.ndarray  # (draws, groups, field and cosmic, redshifts), of unit sum
     latent: np.ndarray
+
+    @property
+    def samples(self) -> list[str]:
+        """Their names, the main one first."""
+        return sorted(self.config.samples, key=lambda name: name != MAIN_SAMPLE)
+
+    @property
+    def main_group(self) -> int:
+        """Position in `groups` of the whole main sample."""
+        return self.groups.index(Group(MAIN_SAMPLE, None))
 
     def parameters(self) -> dict[str, np.ndarray]:
         values = [self.prior.values(latent) for latent in self.latent]

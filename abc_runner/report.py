@@ -11,20 +11,18 @@ from matplotlib.figure import Figure
 from abc_runner import figures
 from abc_runner.manifest import read_manifest
 from abc_runner.posterior import Posterior
-from abc_runner.summary import MAIN_SAMPLE
 from ufigsim import dump_yaml
 
 
 def write_report(posterior: Posterior, summary: dict[str, Any], folder: Path) -> None:
     """Also leaves the figure of n(z) beside it."""
     prior, manifest = figures.prior_draws(posterior), read_manifest(posterior.run)
-    main = [group.sample for group in posterior.groups].index(MAIN_SAMPLE)
     pictures = {
         "redshifts": _png(figures.redshift_figure(posterior, prior)),
         "data": _png(figures.data_figure(posterior, prior)),
         "planes": _png(figures.planes_figure(posterior)),
         "luminosity": _png(figures.luminosity_figure(posterior, prior)),
-        "corner": _png(figures.corner_figure(posterior, main)),
+        "corner": _png(figures.corner_figure(posterior, posterior.main_group)),
         "convergence": _png(figures.convergence_figure(summary["rounds"])),
     }
     (folder / "nz.png").write_bytes(pictures["redshifts"])

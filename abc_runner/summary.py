@@ -13,14 +13,12 @@ from abc_runner.status import failures
 from abc_runner.store import Store, unbroken
 
 FORMAT_VERSION = 1
-MAIN_SAMPLE = "target"
 
 
 def summarize(posterior: Posterior) -> dict[str, Any]:
     """Holds no times or paths, so equal runs give equal summaries."""
     stored = Store(posterior.source).read(["status"])
     usable, fit = unbroken(stored["index"]), fit_of(posterior)
-    main = [group.sample for group in posterior.groups].index(MAIN_SAMPLE)
     return {
         "warnings": list(warnings_for(posterior, fit)),
         "format_version": FORMAT_VERSION,
@@ -32,8 +30,8 @@ def summarize(posterior: Posterior) -> dict[str, Any]:
         "effective_sample_size": len(posterior.rows),  # all weights are equal
         "area_deg2": float(Observation.of(posterior.run).sums(posterior.pool.tiles).area),
         "goodness_of_fit": fit,
-        "error_budget": error_budget(posterior, main),
-        "rounds": convergence(posterior, main),
+        "error_budget": error_budget(posterior, posterior.main_group),
+        "rounds": convergence(posterior, posterior.main_group),
         "parameters": {
             name: {"mean": float(values.mean()), "std": float(values.std(ddof=1))}
             for name, values in posterior.parameters().items()

@@ -194,27 +194,9 @@ def test_copies_that_each_think_themselves_alone_are_stopped(finished, tmp_path)
 @needs_mpich
 def test_ranks_share_a_cold_cache_and_local_runs_need_no_mpi(finished, tmp_path):
     cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    command(
-        "abc-runner",
-        "run",
-        finished[0],
-        "-o",
-        tmp_path / "run",
-        "--draws",
-        10,
-        launcher=[*LAUNCHERS["mpich"], 4],
-        env=cold,
-    )
-    command(
-        "abc-runner",
-        "run",
-        finished[0],
-        "-o",
-        tmp_path / "run",
-        "--draws",
-        20,
-        env=cold | {"MPI4PY_LIBMPI": "none", "SLURM_NTASKS": "8"},
-    )
+    arguments = ["abc-runner", "run", finished[0], "-o", tmp_path / "run", "--draws"]
+    command(*arguments, 10, launcher=[*LAUNCHERS["mpich"], 4], env=cold)
+    command(*arguments, 20, env=cold | {"MPI4PY_LIBMPI": "none", "SLURM_NTASKS": "8"})
     assert_same_draws(tmp_path / "run", finished[1], 20)
 
 

@@ -84,13 +84,7 @@ def fit_stars(stamps: Stamps, radius: float, shape: tuple[int, int], pixel_scale
     """The PSF of a tile, from centred stars of roughly this half-light radius in pixels."""
     model = _Model(stamps, 1.0, fits_sky=True)
     parameters = model.fit(np.array([0, 0, math.log(1.6 * radius), 0.3]))
-    # A neighbour's halo, or a sky estimate that a bright star has pulled up, would pass for the PSF's wings.
-    residuals, coefficients, _ = model.project(model.profile(parameters), [])
-    outer = (np.hypot(model.dx, model.dy) > OUTSKIRTS * radius) & (model.weight > 0)
-    roughness = np.sqrt(
-        np.sum(residuals.reshape(outer.shape) ** 2 * outer, axis=(1, 2)) / outer.sum(axis=(1, 2)).clip(1)
-    )
-    calm = (roughness < MAX_ROUGHNESS * np.median(roughness)) & (np.abs(coefficients[:, 3]) < MAX_SKY_OFFSET)
+    calm = _on_calm_sky(model, parameters, radius)
     if MIN_STARS <= calm.sum() < len(calm):
         stamps = stamps.take(calm)
         model = _Model(stamps, 1.0, fits_sky=True)
@@ -116,6 +110,16 @@ def fit_stamp(pixels: np.ndarray, pixel_scale: float) -> PsfModel:
     edge = np.concatenate([pixels[0], pixels[-1]]) / pixels[y, x]
     model = _Model(stamps, max(float(np.nanstd(np.diff(edge))) / math.sqrt(2), 1e-4), fits_sky=False)
     return _settings(_add_wing(model, model.fit(np.array([0, 0, math.log(fwhm), 0.3])), 1.0), pixel_scale)
+
+
+def _on_calm_sky(model: _Model, parameters: np.ndarray, radius: float) -> np.ndarray:
+    """A neighbour's halo, or a sky estimate that a bright star has pulled up, would pass for the PSF's wings."""
+    residuals, coefficients, _ = model.project(model.profile(parameters), [])
+    outer = (np.hypot(model.dx, model.dy) > OUTSKIRTS * radius) & (model.weight > 0)
+    roughness = np.sqrt(
+        np.sum(residuals.reshape(outer.shape) ** 2 * outer, axis=(1, 2)) / outer.sum(axis=(1, 2)).clip(1)
+    )
+    return (roughness < MAX_ROUGHNESS * np.median(roughness)) & (np.abs(coefficients[:, 3]) < MAX_SKY_OFFSET)
 
 
 def _add_wing(model: _Model, single: np.ndarray, noise_boost: float) -> np.ndarray:

@@ -26,5 +26,5 @@ docs: .venv/installed
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[mpich,dev]'
+	$(BIN)/pip install --quiet --editable '.[mpich,popcosmos,dev]'
 	touch $@

@@ -9,11 +9,10 @@ from scipy.spatial import KDTree
 from abc_runner.curves import normalized
 from abc_runner.fields import Footprint, unit_vectors
 from abc_runner.figures import POSTERIOR, band, new_figure
-from abc_runner.files import write_json
 from abc_runner.observation import measured_config, sample_objects, stored_catalog
 from abc_runner.posterior import Posterior, infer
 from abc_runner.redshifts import Group
-from ufigsim import DataError, is_placeholder, read_columns
+from ufigsim import DataError, is_placeholder, read_columns, write_json
 
 MAX_SEPARATION = 1.5  # arcsec
 MAX_MAGNITUDE_DIFFERENCE = 1.0

@@ -8,10 +8,10 @@ from astropy.io import fits
 from astropy.table import Table
 
 from abc_runner.distances import thinned
-from abc_runner.files import write_json
 from abc_runner.posterior import MAIN_SAMPLE, Posterior
 from abc_runner.report import write_report
 from abc_runner.summary import headline, summarize
+from ufigsim import write_json
 
 REALISATIONS = 100
 COSMOSIS_INI = """\

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import ufigsim
-from abc_runner.files import DamagedFileError, read_json, write_json
+from ufigsim import DamagedFileError, read_json, write_json
 
 log = logging.getLogger(__name__)
 Manifest = dict[str, Any]

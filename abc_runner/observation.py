@@ -11,14 +11,13 @@ import ufigsim
 from abc_runner.distances import thinned
 from abc_runner.executors import Workers
 from abc_runner.fields import Footprint
-from abc_runner.files import read_arrays, read_json, write_arrays, write_json
 from abc_runner.manifest import read_manifest
 from abc_runner.redshifts import groups_of
 from abc_runner.settings import AbcSettings, abc_settings, spectroscopy_by_name
 from abc_runner.spectroscopy import FEATURES, SpectroscopicSample, read_spectroscopy
 from abc_runner.summaries import Objects, Summarizer, Sums, add_up, fit_scales, objects_in
 from abc_runner.sweep import as_completed
-from ufigsim import Config, Passband, TileMeasurement
+from ufigsim import Config, Passband, TileMeasurement, read_arrays, read_json, write_arrays, write_json
 
 SCALE_OBJECTS = 200_000  # real objects that set the bins
 

@@ -129,8 +129,8 @@ def size_chain(magnitude: np.ndarray, log_size: np.ndarray) -> np.ndarray:
 
 def _read(table: SkyTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     columns = ufigsim.read_columns(table.file, [table.ra, table.dec, table.redshift, table.value, *table.where])
-    keep = np.isfinite(columns[table.ra] + columns[table.dec]) & (columns[table.redshift] > 0.002)
-    keep &= ~ufigsim.is_placeholder(columns[table.redshift]) & ~ufigsim.is_placeholder(columns[table.value])
+    keep = np.isfinite(columns[table.ra] + columns[table.dec]) & ufigsim.is_galaxy_redshift(columns[table.redshift])
+    keep &= ~ufigsim.is_placeholder(columns[table.value])
     for name, (low, high) in table.where.items():
         keep &= (columns[name] >= low) & (columns[name] <= high)
     return (

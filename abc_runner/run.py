@@ -9,7 +9,6 @@ import numpy as np
 
 import ufigsim
 from abc_runner.executors import Workers
-from abc_runner.files import write_arrays
 from abc_runner.manifest import Manifest, check_same_run, checksum, locked, new_manifest, read_manifest, write_manifest
 from abc_runner.observation import Observation, observe, stored_config
 from abc_runner.priors import Prior
@@ -18,7 +17,7 @@ from abc_runner.settings import abc_settings
 from abc_runner.simulator import distance_names, read_region, region_path, simulate_draw
 from abc_runner.store import OK, Store
 from abc_runner.sweep import sweep
-from ufigsim import Config, ConfigError
+from ufigsim import Config, ConfigError, write_arrays
 
 DEFAULT_SEED = 1
 

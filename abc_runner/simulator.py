@@ -10,7 +10,6 @@ import numpy as np
 import ufigsim
 from abc_runner.distances import Mmd, histogram_distance
 from abc_runner.fields import Footprint
-from abc_runner.files import read_arrays
 from abc_runner.manifest import read_manifest
 from abc_runner.observation import Observation, measured_config, sample_objects, spectroscopic_samples, stored_catalog
 from abc_runner.priors import Prior, Values
@@ -19,7 +18,7 @@ from abc_runner.rounds import Region, propose, round_of, tiles_of
 from abc_runner.settings import AbcSettings, abc_settings, population_of, spectroscopy_by_name
 from abc_runner.store import OK
 from abc_runner.summaries import Summarizer, add_up
-from ufigsim import Config, WorkLimitError
+from ufigsim import Config, WorkLimitError, read_arrays
 
 CACHED_TILES = 4  # so that a worker's memory does not grow with the survey
 

@@ -4,18 +4,24 @@ The simulated sample comes straight from the population, in the sample's own fil
 given the real one's magnitudes. So neither incompleteness in magnitude nor the images' size or depth enter.
 """
 
-import logging
-
 import numpy as np
 
 from abc_runner.distances import Mmd, median_distance
 from abc_runner.settings import Spectroscopy, population_of
-from ufigsim import Config, DataError, Passband, WorkLimitError, draw_redshifts, is_placeholder, read_columns
+from ufigsim import (
+    Config,
+    DataError,
+    Passband,
+    WorkLimitError,
+    draw_redshifts,
+    is_galaxy_redshift,
+    is_placeholder,
+    read_columns,
+    usable_rows,
+)
 
-log = logging.getLogger(__name__)
 MAX_GALAXIES = 1500  # simulated for a sample; with these, shot noise is below the field's own variance
 MIN_GALAXIES = 30
-MIN_REDSHIFT = 0.002
 MAGNITUDE_LEVELS = (0.25, 0.6)
 NEIGHBOURS = 8  # in magnitude, among which a real galaxy's stand-in is chosen
 FEATURES = 2 * (len(MAGNITUDE_LEVELS) + 1)
@@ -29,30 +35,19 @@ def read_spectroscopy(sample: Spectroscopy) -> np.ndarray:
     magnitude, redshift = table[sample.magnitude], table[sample.redshift]
     weight = table[sample.weight] if sample.weight else np.ones(len(redshift))
     rejections = {
-        "with no magnitude or redshift": is_placeholder(magnitude)
-        | is_placeholder(redshift)
-        | (np.abs(redshift - 9.9) < 0.1),
-        "at z = 0 or below (stars)": redshift < MIN_REDSHIFT,
+        "with no magnitude or redshift": is_placeholder(magnitude) | is_placeholder(redshift) | (np.abs(redshift - 9.9) < 0.1),
+        "at z = 0 or below (stars)": ~is_galaxy_redshift(redshift),
         "with no positive weight": ~(np.isfinite(weight) & (weight > 0)),
         **{
             f"outside the range of {column}": ~((table[column] >= low) & (table[column] <= high))
             for column, (low, high) in [(sample.magnitude, sample.magnitude_range), *sample.where.items()]
         },
     }
-    keep, reasons = np.ones(len(redshift), bool), []
-    for reason, rejected in rejections.items():
-        if count := np.count_nonzero(keep & rejected):
-            reasons.append(f"{count} {reason}")
-        keep &= ~rejected
-    left_out = f"left out {', '.join(reasons)}" if reasons else "none left out"
-    if keep.sum() < MIN_GALAXIES:
-        raise DataError(f"{sample.file} has {keep.sum()} usable galaxies, and {MIN_GALAXIES} are needed ({left_out})")
+    keep = usable_rows(sample.file, rejections, MIN_GALAXIES)
     if np.median(redshift[keep]) > 12:
         raise DataError(
             f"{sample.file}: column {sample.redshift} holds no redshifts; its median is {np.median(redshift):g}"
         )
-    if reasons:
-        log.warning(f"{sample.file.name}: using {keep.sum()} galaxies; {left_out}")
     rows = np.column_stack([magnitude, redshift, weight])[keep]
     return rows[np.lexsort(rows.T[::-1])]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from abc_runner.files import DamagedFileError, read_arrays, write_arrays
+from ufigsim import DamagedFileError, read_arrays, write_arrays
 
 log = logging.getLogger(__name__)
 Rows = dict[str, np.ndarray]

@@ -9,14 +9,13 @@ import numpy as np
 from abc_runner.diagnostics import fit_of, warnings_for
 from abc_runner.distances import common_quantile_order, histogram_distance
 from abc_runner.figures import POSTERIOR, PRIOR, new_figure
-from abc_runner.files import write_json
 from abc_runner.observation import Observation
 from abc_runner.pool import accepted_count, near_data, pools_of
 from abc_runner.posterior import Posterior, filled, infer
 from abc_runner.redshifts import mean_redshifts
 from abc_runner.regression import Adjustment, standardizer
 from abc_runner.store import Rows, Store
-from ufigsim import DataError, progress
+from ufigsim import DataError, progress, write_json
 
 FOLDS = 5
 MAX_TRUTHS = 500

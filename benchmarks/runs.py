@@ -18,10 +18,10 @@ import yaml
 from astropy.io import fits
 
 import ufigsim
-from abc_runner.files import read_arrays, write_arrays
 from abc_runner.posterior import infer
 from abc_runner.simulator import Simulator
 from abc_runner.store import FULL_SHARD, OK, Store
+from ufigsim import read_arrays, write_arrays
 
 BIN = Path(sys.executable).parent
 

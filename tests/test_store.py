@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abc_runner.executors import Workers
-from abc_runner.files import DamagedFileError
 from abc_runner.store import Store, unbroken
 from abc_runner.sweep import sweep
+from ufigsim import DamagedFileError
 
 
 def draw(index):

@@ -1,9 +1,11 @@
-from .errors import ConfigError, DataError, UfigsimError, WorkLimitError
+from .errors import ConfigError, DamagedFileError, DataError, UfigsimError, WorkLimitError
+from .io.archives import atomic, read_arrays, read_json, write_arrays, write_json
 from .io.sky import tile_wcs
-from .io.tables import is_placeholder, read_columns, read_labels
+from .io.tables import is_galaxy_redshift, is_placeholder, read_columns, read_labels, usable_rows
 from .measure.flags import Flag
 from .measure.samples import Selection
 from .photometry.cosmology import arcsec_per_kpc
+from .photometry.filters import Passband
 from .pipeline.conditions import conditions_of, measure_conditions
 from .pipeline.stages import (
     SimulatedTile,
@@ -20,7 +22,7 @@ from .population.forecast import rough_census, weighted_galaxies
 from .population.galaxy_type import GalaxyType
 from .population.redshift_estimate import estimate_redshifts
 from .population.references import Comparison
-from .population.schechter import Passband, draw_redshifts
+from .population.schechter import draw_redshifts
 from .settings.base import FilePath, FilterName, Name, NonNegative, Positive, Range, Settings, leaves, unknown_name
 from .settings.config import Config
 from .settings.loading import load_config
@@ -42,6 +44,7 @@ __all__ = [
     "Config",
     "ConfigArgument",
     "ConfigError",
+    "DamagedFileError",
     "DataError",
     "FilePath",
     "FilterName",
@@ -63,6 +66,7 @@ __all__ = [
     "UfigsimError",
     "WorkLimitError",
     "arcsec_per_kpc",
+    "atomic",
     "conditions_of",
     "describe",
     "draw_redshifts",
@@ -71,6 +75,7 @@ __all__ = [
     "duration",
     "estimate_redshifts",
     "extract_catalog",
+    "is_galaxy_redshift",
     "is_placeholder",
     "leaves",
     "load_config",
@@ -79,7 +84,9 @@ __all__ = [
     "measure_conditions",
     "progress",
     "random_stream",
+    "read_arrays",
     "read_columns",
+    "read_json",
     "read_labels",
     "read_yaml",
     "real_catalog",
@@ -90,5 +97,8 @@ __all__ = [
     "simulate_tile",
     "tile_wcs",
     "unknown_name",
+    "usable_rows",
     "weighted_galaxies",
+    "write_arrays",
+    "write_json",
 ]

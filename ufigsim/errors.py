@@ -13,6 +13,10 @@ class DataError(UfigsimError, ValueError):
     """A file, table or image cannot be used as it is."""
 
 
+class DamagedFileError(DataError):
+    """A file that we wrote cannot be read back."""
+
+
 class WorkLimitError(UfigsimError, RuntimeError):
     """The job exceeds a stated limit. `reason` is the same for all jobs that exceed that limit."""
 

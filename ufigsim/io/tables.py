@@ -1,9 +1,10 @@
 """Reading tables: FITS, FITS_LDAC, HDF5, ECSV, SExtractor's ASCII_HEAD, and delimited text."""
 
 import csv
+import logging
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,13 @@ from astropy.table import Table
 from ufigsim.errors import DataError
 from ufigsim.settings.base import unknown_name
 
+log = logging.getLogger(__name__)
 Columns = dict[str, np.ndarray]
 SEPARATORS = (",", ";", "\t", "|", " ")
 BLANKS = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
 SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}  # a spreadsheet's last line
 PLACEHOLDERS = (99, 99.9, 99.99, 99.999, 999, 9999)  # with either sign
+STELLAR_REDSHIFT = 0.002
 HEADER_LINES = 300  # how far down a header is sought
 
 
@@ -42,6 +45,26 @@ def read_labels(path: Path, name: str) -> np.ndarray:
 def is_placeholder(values: np.ndarray) -> np.ndarray:
     """Where a catalogue has no magnitude or redshift: NaN, -99 and the like."""
     return ~np.isfinite(values) | np.isclose(np.abs(values)[:, None], PLACEHOLDERS, rtol=1e-6).any(axis=1)
+
+
+def is_galaxy_redshift(values: np.ndarray) -> np.ndarray:
+    """Where a catalogue has a redshift, and not that of a star. Some write 9.99 for none."""
+    return ~is_placeholder(values) & (values > STELLAR_REDSHIFT) & (np.abs(values - 9.9) >= 0.1)
+
+
+def usable_rows(path: Path, rejections: Mapping[str, np.ndarray], fewest: int) -> np.ndarray:
+    """The rows that no reason rejects. Warns of those left out, each under its first reason."""
+    keep, reasons = np.ones(len(next(iter(rejections.values()))), bool), []
+    for reason, rejected in rejections.items():
+        if count := np.count_nonzero(keep & rejected):
+            reasons.append(f"{count} {reason}")
+        keep &= ~rejected
+    left_out = f"left out {', '.join(reasons)}" if reasons else "none left out"
+    if keep.sum() < fewest:
+        raise DataError(f"{path} has {keep.sum()} usable galaxies, and {fewest} are needed ({left_out})")
+    if reasons:
+        log.warning(f"{path.name}: using {keep.sum()} galaxies; {left_out}")
+    return keep
 
 
 def read_curve(path: Path) -> np.ndarray:

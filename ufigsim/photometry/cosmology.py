@@ -6,6 +6,7 @@ import numpy as np
 
 OMEGA_M = 0.3
 HUBBLE_DISTANCE = 299_792.458 / 70
+HUBBLE_TIME = 977.792 / 70  # Gyr
 STERADIANS_PER_DEG2 = np.radians(1) ** 2
 _STEP = 5e-4
 
@@ -34,6 +35,12 @@ def comoving_distance(redshift: np.ndarray) -> np.ndarray:
 
 def distance_modulus(redshift: np.ndarray) -> np.ndarray:
     return 5 * np.log10(comoving_distance(redshift) * (1 + redshift)) + 25
+
+
+def age_of_universe(redshift: np.ndarray) -> np.ndarray:
+    """In Gyr."""
+    dark_energy = 1 - OMEGA_M
+    return 2 * HUBBLE_TIME / (3 * dark_energy**0.5) * np.arcsinh(np.sqrt(dark_energy / OMEGA_M / (1 + redshift) ** 3))
 
 
 def arcsec_per_kpc(redshift: np.ndarray) -> np.ndarray:

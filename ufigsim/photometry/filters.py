@@ -25,19 +25,31 @@ class Filter(NamedTuple):
         weight = np.trapezoid(self.throughput, log_wavelength)
         return float(np.exp(np.trapezoid(self.throughput * log_wavelength, log_wavelength) / weight))
 
+    def pixel_weights(self, centres: np.ndarray) -> np.ndarray:
+        """The curve's share in each pixel of a logarithmic grid. Averaging over pixels keeps narrow features."""
+        steps = np.diff(self.wavelength) * (self.throughput[1:] + self.throughput[:-1]) / 2
+        edges = centres[:, None] * (centres[1] / centres[0]) ** np.array([-0.5, 0.5])
+        weight = np.diff(np.interp(edges, self.wavelength, np.cumsum([0, *steps])))[:, 0] / centres
+        return weight / weight.sum()
 
-def _package_data(package: str) -> Path:
+
+class Passband(NamedTuple):
+    filter: str | Path
+    ebv: float
+
+
+def package_folder(package: str) -> Path:
     spec = find_spec(package)
     if spec is None or spec.origin is None:
         raise ConfigError(f"the package {package} is missing: pip install {package}")
-    return Path(spec.origin).parent / "data"
+    return Path(spec.origin).parent
 
 
 @functools.cache
 def named_filters() -> dict[str, Path]:
     files = [
-        *(_package_data("kcorrect") / "responses").glob("*.dat"),
-        *(_package_data("speclite") / "filters").glob("*.ecsv"),
+        *(package_folder("kcorrect") / "data/responses").glob("*.dat"),
+        *(package_folder("speclite") / "data/filters").glob("*.ecsv"),
     ]
     return {file.stem: file for file in files}
 
@@ -70,5 +82,5 @@ def template_spectra() -> tuple[np.ndarray, np.ndarray]:
 
     The flux is in erg/s/cm²/Å at 10 pc for one solar mass (Blanton & Roweis 2007).
     """
-    row = fits.getdata(_package_data("kcorrect") / "templates" / "kcorrect-default-v4.fits", "FLUX")[0]
+    row = fits.getdata(package_folder("kcorrect") / "data/templates" / "kcorrect-default-v4.fits", "FLUX")[0]
     return np.geomspace(float(row[0][0]), float(row[0][-1]), len(row[0])), np.array(row[1], float)

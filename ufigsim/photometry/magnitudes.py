@@ -58,14 +58,10 @@ def _log_step() -> float:
 def _flux_table(filter_name: str | Path, ebv: float) -> np.ndarray:
     """The integrals of eq. 3.13 without the distance: (redshifts, templates), in maggies at 10 pc."""
     grid, spectra = template_spectra()
-    curve = load_filter(filter_name)
-    # Averaging the curve over each of the templates' pixels keeps narrow features.
-    steps = np.diff(curve.wavelength) * (curve.throughput[1:] + curve.throughput[:-1]) / 2
-    edges = grid[:, None] * np.exp([-_log_step() / 2, _log_step() / 2])
-    weight = np.diff(np.interp(edges, curve.wavelength, np.cumsum([0, *steps])))[:, 0] / grid
+    weight = load_filter(filter_name).pixel_weights(grid)
     pixels = np.flatnonzero(weight > 1e-6 * weight.max())
     observed = grid[pixels]
-    weight = weight[pixels] / weight.sum() * galactic_transmission(observed, ebv) * observed**2 / AB_FLUX_DENSITY
+    weight = weight[pixels] * galactic_transmission(observed, ebv) * observed**2 / AB_FLUX_DENSITY
     shifts = np.arange(0, np.log(1 + MAX_REDSHIFT) / _log_step() + 2 * _STRIDE, _STRIDE).astype(int)
     redshift = np.expm1(shifts * _log_step())[:, None]
     weights = weight / (1 + redshift)

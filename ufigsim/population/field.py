@@ -7,8 +7,9 @@ import numpy as np
 from ufigsim.errors import WorkLimitError
 from ufigsim.io.sky import sky_positions
 from ufigsim.io.tables import Columns
+from ufigsim.photometry.filters import Passband
 from ufigsim.photometry.magnitudes import band_extinction
-from ufigsim.population.schechter import Passband, draw_galaxies
+from ufigsim.population.schechter import draw_galaxies
 from ufigsim.population.stars import draw_stars
 from ufigsim.population.truth import lensed, read_truth
 from ufigsim.psf import PIXEL_VARIANCE, psf_mixture

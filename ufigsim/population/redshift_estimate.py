@@ -10,7 +10,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ufigsim.io.tables import Columns
-from ufigsim.population.schechter import Passband, draw_galaxies
+from ufigsim.photometry.filters import Passband
+from ufigsim.population.schechter import draw_galaxies
 from ufigsim.settings.conditions import TileConditions
 from ufigsim.settings.population import SchechterPopulation
 from ufigsim.streams import random_stream

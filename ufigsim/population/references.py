@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ufigsim.errors import DataError
-from ufigsim.io.tables import Columns, is_placeholder, read_columns, read_curve
+from ufigsim.io.counts import read_counts
+from ufigsim.io.tables import Columns, is_galaxy_redshift, is_placeholder, read_columns
+from ufigsim.photometry.filters import Passband
 from ufigsim.population.forecast import BRIGHTEST, weighted_galaxies
-from ufigsim.population.schechter import Passband
 from ufigsim.settings.population import SchechterPopulation
 from ufigsim.settings.references import Counts, Galaxies, References
 
@@ -33,7 +34,7 @@ class Comparison:
             *(
                 figure
                 for name, table in references.counts.items()
-                for figure in _count_figures(name, table, _read_counts(table))
+                for figure in _count_figures(name, table, read_counts(table, table.magnitudes))
             ),
             *(
                 figure
@@ -63,26 +64,13 @@ class Comparison:
         return np.array([figure.value for figure in figures])
 
 
-def _read_counts(table: Counts) -> np.ndarray:
-    magnitude, count = read_columns(table.file, table.columns).values() if table.columns else read_curve(table.file)
-    if (
-        min(table.magnitudes) < magnitude.min()
-        or max(table.magnitudes) > magnitude.max()
-        or np.any(np.diff(magnitude) <= 0)
-    ):
-        raise DataError(
-            f"{table.file} must list rising magnitudes that cover {min(table.magnitudes)} to {max(table.magnitudes)}"
-        )
-    return np.exp(np.interp(table.magnitudes, magnitude, np.log(count.clip(1e-30))))
-
-
 def _read_galaxies(table: Galaxies) -> Columns:
     names = {"magnitude": table.magnitude, "redshift": table.redshift}
     names |= {f"mag_{band}": entry.column for band, entry in table.bands.items()}
     if "morphology" in table.compare:
         names |= {"r50": table.r50, "sersic_n": table.sersic_n, "axis_ratio": table.axis_ratio}
     found = read_columns(table.file, [*names.values(), *table.where])
-    keep = (found[table.redshift] > 0.002) & ~np.any(
+    keep = is_galaxy_redshift(found[table.redshift]) & ~np.any(
         [is_placeholder(found[column]) for column in names.values()], axis=0
     )
     for column, (low, high) in [*table.where.items(), (table.magnitude, (table.magnitudes[0], table.magnitudes[-1]))]:

@@ -1,14 +1,13 @@
 """Drawing galaxies from evolving luminosity functions (Herbel et al. 2017, section 3.2)."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from ufigsim.errors import WorkLimitError
 from ufigsim.io.tables import Columns
 from ufigsim.photometry.cosmology import distance_modulus, volume_element
+from ufigsim.photometry.filters import Passband
 from ufigsim.photometry.magnitudes import flux_ratios, k_correction
 from ufigsim.population.clustering import draw_modes, overdensity
 from ufigsim.population.galaxy_type import MIN_AXIS_RATIO, GalaxyType
@@ -19,11 +18,6 @@ REDSHIFT_STEP = 0.005  # in ln(1 + z)
 CANDIDATES_PER_GALAXY = 4  # roughly
 CHUNK = 50_000  # candidates at a time, so that memory follows the galaxies kept
 _FAINTER_BY = np.linspace(-4, 36, 2001)  # M - M*
-
-
-class Passband(NamedTuple):
-    filter: str | Path
-    ebv: float
 
 
 class Candidates:

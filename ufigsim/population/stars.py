@@ -9,8 +9,7 @@ import numpy as np
 from ufigsim.errors import ConfigError, DataError, WorkLimitError
 from ufigsim.io.besancon import is_besancon, read_besancon
 from ufigsim.io.tables import Columns, is_placeholder, read_columns
-from ufigsim.photometry.filters import load_filter
-from ufigsim.population.schechter import Passband
+from ufigsim.photometry.filters import Passband, load_filter
 from ufigsim.settings.population import Stars
 
 SHIPPED_AREA = 2.0  # deg²

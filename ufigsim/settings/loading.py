@@ -9,6 +9,7 @@ from typing import Any
 from ufigsim.errors import ConfigError
 from ufigsim.settings.base import locate, unknown_name
 from ufigsim.settings.config import Config
+from ufigsim.settings.popcosmos import FitConfig
 from ufigsim.settings.survey import UNSMOOTHED
 from ufigsim.settings.yaml_files import parse_yaml, read_yaml
 
@@ -28,10 +29,20 @@ def _preset_folder() -> Path:
 
 def load_config(source: str | Path | Mapping[str, Any], overrides: Iterable[str] = ()) -> Config:
     """Read a preset, a YAML file or a mapping. Overrides have the form `a.b=value`. Reads no pixels."""
+    preset, own = _overridden(source, overrides)
+    return Config.parse(_without_nulls(_merge(_yield_to_real_tiles(preset, own), own)))
+
+
+def load_fit_config(source: str | Path | Mapping[str, Any], overrides: Iterable[str] = ()) -> FitConfig:
+    """The same for `ufigsim popcosmos fit`."""
+    return FitConfig.parse(_without_nulls(_merge(*_overridden(source, overrides))))
+
+
+def _overridden(source: Any, overrides: Iterable[str]) -> tuple[Entries, Entries]:
     preset, own = _layers(source, seen=())
     for override in overrides:
         own = _override(own, override, preset)
-    return Config.parse(_without_nulls(_merge(_yield_to_real_tiles(preset, own), own)))
+    return preset, own
 
 
 def _layers(source: Any, seen: tuple[Path, ...]) -> tuple[Entries, Entries]:

@@ -7,18 +7,24 @@ from pydantic import Field
 from ufigsim.settings.base import FilePath, FilterName, Positive, Range, Settings
 
 
-class ReferenceTable(Settings):
-    file: FilePath
+class MagnitudesFile(Settings):
+    file: FilePath = Field(description="a table")
     filter: FilterName = Field(description="of the magnitudes")
     ebv: float = Field(0.0, ge=0, description="Galactic E(B-V) that the magnitudes include")
+
+
+class CountsFile(MagnitudesFile):
+    """Galaxies per deg² brighter than a magnitude."""
+
+    columns: tuple[str, str] | None = Field(None, description="magnitude and count; by default the first two")
+
+
+class ReferenceTable(MagnitudesFile):
     tolerance: Positive = Field(1.0, description="multiplies the misfit allowed, for a less reliable table")
     held_out: bool = Field(False, description="report on this table, but do not fit it")
 
 
-class Counts(ReferenceTable):
-    """Galaxies per deg² brighter than a magnitude."""
-
-    columns: tuple[str, str] | None = Field(None, description="magnitude and count; by default the first two")
+class Counts(CountsFile, ReferenceTable):
     magnitudes: tuple[float, ...] = Field(min_length=1, description="at which to compare")
 
 

@@ -11,11 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ufigsim import DataError
-
-
-class DamagedFileError(DataError):
-    """A file of a run cannot be read back."""
+from ufigsim.errors import DamagedFileError
 
 
 @contextlib.contextmanager

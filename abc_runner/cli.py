@@ -106,18 +106,32 @@ def validate(folder: RunArgument) -> None:
 @app.command()
 def compare(
     folder: RunArgument,
-    other: Annotated[Path, typer.Argument(help="Another run, or a photo-z catalogue with columns of RA and Dec.")],
+    other: Annotated[
+        Path,
+        typer.Argument(
+            help="Another run, a pop-cosmos model file, `pop-cosmos` for the shipped one, or a photo-z catalogue."
+        ),
+    ],
     redshift: Annotated[str, typer.Option(help="The catalogue's column of redshifts.")] = "redshift",
     magnitude: Annotated[
         str | None, typer.Option(help="Its column of magnitudes, which must then agree to within 1.")
     ] = None,
     ra: Annotated[str, typer.Option(help="Its column of RA, in degrees.")] = "ra",
     dec: Annotated[str, typer.Option(help="Its column of Dec.")] = "dec",
+    predict: Annotated[
+        bool, typer.Option("--predict", help="Send the other run's posterior through this run's tiles.")
+    ] = False,
+    draws: Annotated[int, typer.Option(min=10, max=100_000, help="Simulations of a model or a prediction.")] = 50,
+    workers: WorkersOption = None,
 ) -> None:
-    """Set the posterior beside another run's, or beside the photo-z of the same galaxies."""
-    from abc_runner.compare import PhotozColumns, write_comparison
+    """Set the posterior beside a pop-cosmos model, another run, or the photo-z of the same galaxies."""
+    use_one_thread()
+    with start_workers(workers) as pool:
+        if pool is not None:
+            from abc_runner.compare import PhotozColumns, write_comparison
 
-    print(write_comparison(folder, other, PhotozColumns(ra, dec, redshift, magnitude)))
+            columns = PhotozColumns(ra, dec, redshift, magnitude)
+            print(write_comparison(folder, other, columns, pool, draws, predict), flush=True)
 
 
 @app.command()

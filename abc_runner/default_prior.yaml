@@ -9,7 +9,7 @@ logarithmic:
   red_a_m: {uniform: [-2.0, -0.1]}
   blue_a_phi: {uniform: [-1.2, 0.9]}
   red_a_phi: {uniform: [-4.0, 0.4]}
-both:
+schechter:
   blue_b_m: {uniform: [-21.0, -19.8]}
   red_b_m: {uniform: [-20.9, -19.8]}
   blue_b_phi: {log_uniform: [0.0015, 0.011]}

@@ -11,7 +11,6 @@ from abc_runner.posterior import Posterior, filled
 from abc_runner.redshifts import mean_redshifts
 from abc_runner.regression import Adjustment, standardizer
 from abc_runner.store import Store
-from ufigsim import PARAMETERS
 
 BAD_FIT = 0.005  # p-value, for each of about six topics
 EDGE = 0.025  # the prior's outer share on either side
@@ -97,7 +96,7 @@ def error_budget(posterior: Posterior, group: int) -> dict[str, float]:
     means = filled(mean_redshifts(posterior.draws["tallies"]))[rows, group]
     latent, labels = posterior.draws["latent"][rows], posterior.prior.labels
     sources = {
-        "galaxy population": latent[:, [label in PARAMETERS or " " in label for label in labels]],
+        "galaxy population": latent[:, [label in posterior.prior.bounds or " " in label for label in labels]],
         "zero points": latent[:, [label.startswith("zero_point.") for label in labels]],
         "PSF and sky noise": latent[:, [label.startswith(("psf_size.", "sky_sigma.")) for label in labels]],
         "spectroscopic failures": latent[:, [label.startswith("failure.") for label in labels]],

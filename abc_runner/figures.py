@@ -10,10 +10,10 @@ from abc_runner.curves import normalized
 from abc_runner.distances import thinned
 from abc_runner.observation import Observation
 from abc_runner.posterior import Posterior
-from abc_runner.settings import population_of
+from abc_runner.settings import schechter_of
 from abc_runner.store import OK, Rows, Store
 from abc_runner.summaries import plane_axes, quantity_names
-from ufigsim import GALAXY_TYPES, PARAMETERS, GalaxyType
+from ufigsim import GALAXY_TYPES, GalaxyType, SchechterPopulation
 
 PRIOR, POSTERIOR, DATA = "0.6", "tab:blue", "black"
 SHOWN = 200
@@ -126,7 +126,9 @@ def planes_figure(posterior: Posterior) -> Figure:
     return figure
 
 
-def luminosity_figure(posterior: Posterior, prior: Rows) -> Figure:
+def luminosity_figure(posterior: Posterior, prior: Rows) -> Figure | None:
+    if not isinstance(posterior.config.population, SchechterPopulation):
+        return None
     redshifts, magnitudes = (0.3, 0.9), np.linspace(-24, -16, 60)
     figure, panels = new_figure(1, len(GALAXY_TYPES) * len(redshifts), 12, 3)
     for latents, color, label in (
@@ -134,7 +136,7 @@ def luminosity_figure(posterior: Posterior, prior: Rows) -> Figure:
         (posterior.latent, POSTERIOR, "posterior"),
     ):
         populations = [
-            population_of(posterior.prior.config_for(posterior.prior.values(latent)))
+            schechter_of(posterior.prior.config_for(posterior.prior.values(latent)))
             for latent in thinned(latents, SHOWN)
         ]
         for axes, (name, redshift) in zip(
@@ -161,9 +163,9 @@ def corner_figure(posterior: Posterior, group: int) -> Figure | None:
 
     parameters, spread = posterior.parameters(), posterior.latent.std(axis=0)
     labels = [posterior.prior.labels[position] for position in np.argsort(spread)]
-    names = [label for label in dict.fromkeys(labels) if label in PARAMETERS and np.ptp(parameters[label]) > 0][
-        :CORNER_PARAMETERS
-    ]
+    names = [
+        label for label in dict.fromkeys(labels) if label in posterior.prior.bounds and np.ptp(parameters[label]) > 0
+    ][:CORNER_PARAMETERS]
     if not names or len(posterior.rows) < 20:
         return None
     values = np.column_stack([posterior.mean_z[:, group, 0], *(parameters[name] for name in names)])

@@ -10,7 +10,7 @@ from abc_runner.curves import normalized
 from abc_runner.figures import DATA, POSTERIOR, band, new_figure
 from abc_runner.priors import Prior
 from abc_runner.rounds import Region, propose
-from abc_runner.settings import Spectroscopy, abc_settings, population_of, spectroscopy_by_name
+from abc_runner.settings import Spectroscopy, abc_settings, schechter_of, spectroscopy_by_name
 from abc_runner.spectroscopy import read_spectroscopy
 from ufigsim import Config, Passband, References, SchechterPopulation
 
@@ -27,7 +27,7 @@ def prior_populations(config: Config, count: int) -> list[SchechterPopulation]:
         propose(Region.everywhere(prior.size), prior.is_plausible, ufigsim.random_stream(0, index, "prior check"))
         for index in range(count)
     )
-    return [population_of(prior.config_for(prior.values(latent))) for latent in latents]
+    return [schechter_of(prior.config_for(prior.values(latent))) for latent in latents]
 
 
 def write_prior_check(config: Config, references: References | None, count: int, folder: Path) -> str:

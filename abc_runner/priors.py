@@ -4,13 +4,13 @@ Samplers and regressions work on those latent numbers: they are unbounded and on
 is done to them, the parameters stay within the prior's support.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from abc_runner.settings import AbcSettings, Distribution, members, population_of, spectroscopy_by_name
-from ufigsim import PARAMETERS, Config, ConfigError, Passband, Systematics, rough_census, unknown_name
+from ufigsim import Config, ConfigError, Passband, SchechterPopulation, Systematics, rough_census, unknown_name
 
 Values = dict[str, float]
 Transform = Callable[[np.ndarray], np.ndarray]
@@ -20,13 +20,13 @@ class Prior:
     """Population parameters, then calibration errors such as `zero_point.r`, then `failure.<sample>`."""
 
     def __init__(self, config: Config, settings: AbcSettings) -> None:
-        self.config, self.screen = config, settings.screen
+        self.config, self.screen, self.bounds = config, settings.screen, population_of(config).bounds
         self.blocks: list[tuple[tuple[str, ...], slice, Transform]] = []
         self.labels: list[str] = []  # the parameter that each latent number chiefly sets
         self.copies = {name: entry.same_as for name, entry in settings.priors.items() if entry.same_as}
         # Entries for single parameters come last, and so prevail over groups.
         for name, entry in sorted(settings.priors.items(), key=lambda item: (members(*item) == (item[0],), item[0])):
-            _check(name, entry, self.copies)
+            _check(name, entry, self.copies, self.bounds)
             if not entry.same_as:
                 self._add(members(name, entry), *_transform(name, entry))
         errors = {f"{kind}.{band}": sigma for kind, sigma in settings.uncertainties for band in config.survey.bands}
@@ -51,7 +51,7 @@ class Prior:
             name: (population_of(self.config).parameters | values)[source] for name, source in self.copies.items()
         }
         return {
-            name: min(max(value, PARAMETERS[name][0]), PARAMETERS[name][1]) if name in PARAMETERS else value
+            name: min(max(value, self.bounds[name][0]), self.bounds[name][1]) if name in self.bounds else value
             for name, value in values.items()
         }
 
@@ -61,14 +61,14 @@ class Prior:
             band: Systematics.parse({kind: values.get(f"{kind}.{band}", 0.0) for kind in Systematics.model_fields})
             for band in self.config.survey.bands
         }
-        population = {name: value for name, value in values.items() if name in PARAMETERS}
+        population = {name: value for name, value in values.items() if name in self.bounds}
         return self.config.with_parameters(population).with_systematics(errors)
 
     def is_plausible(self, latent: np.ndarray) -> bool:
-        """Whether the sky passes the screen."""
-        if not self.screen:
+        """Whether the sky passes the screen. That of a pop-cosmos model is plausible by construction."""
+        population = self.config.population
+        if not (self.screen and isinstance(population, SchechterPopulation)):
             return True
-        population = population_of(self.config)
         population = population.model_copy(update={"parameters": population.parameters | self.values(latent)})
         limits = {"counts": self.screen.counts, "mean_z": self.screen.mean_z, "r50": self.screen.r50}
         magnitudes = sorted(set().union(*limits.values()))
@@ -80,18 +80,18 @@ class Prior:
         )
 
 
-def _check(name: str, entry: Distribution, copies: dict[str, str]) -> None:
+def _check(
+    name: str, entry: Distribution, copies: dict[str, str], bounds: Mapping[str, tuple[float, float, str]]
+) -> None:
     for parameter in [*members(name, entry), *filter(None, [entry.same_as])]:
-        if parameter not in PARAMETERS:
-            raise ConfigError(f"abc.priors.{name}: {unknown_name(parameter, PARAMETERS, 'parameter')}")
+        if parameter not in bounds:
+            raise ConfigError(f"abc.priors.{name}: {unknown_name(parameter, bounds, 'parameter')}")
     if entry.same_as in copies:
         raise ConfigError(f"abc.priors.{name}: {entry.same_as} is itself a copy; name the original")
     stated = entry.uniform or entry.log_uniform or (entry.normal or entry.log_normal or (entry.fixed,))[:1]
     for value in stated:
-        if value is not None and not PARAMETERS[name][0] <= value <= PARAMETERS[name][1]:
-            raise ConfigError(
-                f"abc.priors.{name}: {value:g} is outside {PARAMETERS[name][0]:g} to {PARAMETERS[name][1]:g}"
-            )
+        if value is not None and not bounds[name][0] <= value <= bounds[name][1]:
+            raise ConfigError(f"abc.priors.{name}: {value:g} is outside {bounds[name][0]:g} to {bounds[name][1]:g}")
 
 
 def _between(bounds: tuple[float, float] | np.ndarray, latent: np.ndarray) -> np.ndarray:

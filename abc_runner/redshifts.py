@@ -7,11 +7,14 @@ import numpy as np
 from astropy.table import Table
 
 from abc_runner.settings import population_of
-from ufigsim import Config, Flag, Selection
+from ufigsim import Config, Flag, PopCosmosPopulation, Selection
 
 STEP = 0.05
 # Sums over a group's objects. Those of redshifts and weights run over objects matched to galaxies.
-TALLIES = ("objects", "stars", "unmatched", "blended", "weight", "z", "blend_z", "cosmic_weight", "cosmic_z")
+# Only pop-cosmos has the last: objects beyond its model's limit.
+TALLIES = (
+    "objects", "stars", "unmatched", "blended", "weight", "z", "blend_z", "cosmic_weight", "cosmic_z", "extrapolated"
+)  # fmt: skip
 
 
 class Group(NamedTuple):
@@ -41,6 +44,10 @@ def redshift_edges(config: Config) -> np.ndarray:
     return STEP * np.arange(np.ceil(population_of(config).max_redshift / STEP - 1e-9) + 1)
 
 
+def tally_names(config: Config) -> tuple[str, ...]:
+    return TALLIES if isinstance(config.population, PopCosmosPopulation) else TALLIES[:-1]
+
+
 def tally(catalog: Table, selections: Mapping[str, Selection], config: Config) -> tuple[np.ndarray, np.ndarray]:
     """Histograms (groups, field and cosmic, redshifts) and TALLIES (groups, tallies) of a matched catalogue.
 
@@ -63,6 +70,8 @@ def tally(catalog: Table, selections: Mapping[str, Selection], config: Config) -
         tallies.append(
             [*counts, weight.sum(), weight @ redshift, weight @ blend[galaxy], cosmic.sum(), cosmic @ redshift]
         )
+        if "extrapolated" in tally_names(config):
+            tallies[-1].append(np.asarray(catalog["true_extrapolated"])[selection.rows[chosen]].sum())
     return np.array(histograms, float), np.array(tallies, float)
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from ufigsim import (
     Config,
     ConfigError,
+    DrawnPopulation,
     FilePath,
     FilterName,
     Name,
@@ -159,7 +160,8 @@ def abc_settings(config: Config) -> AbcSettings:
     if not settings.default_priors:
         return settings
     defaults = read_yaml(Path(__file__).with_name("default_prior.yaml"))
-    priors = AbcSettings.parse({"priors": defaults[population_of(config).evolution] | defaults["both"]}).priors
+    population = population_of(config)
+    priors = AbcSettings.parse({"priors": defaults[population.variant] | defaults.get(population.model, {})}).priors
     covered = {member for name, entry in settings.priors.items() for member in members(name, entry)}
     priors = {name: entry for name, entry in priors.items() if name not in covered}
     return settings.model_copy(update={"priors": priors | settings.priors, "default_priors": False})
@@ -172,9 +174,15 @@ def members(name: str, entry: Distribution) -> tuple[str, ...]:
     return tuple(f"{name}_{template}" for template in range(1, 6)) if entry.dirichlet else (name,)
 
 
-def population_of(config: Config) -> SchechterPopulation:
-    if not isinstance(config.population, SchechterPopulation):
+def population_of(config: Config) -> DrawnPopulation:
+    if not isinstance(config.population, DrawnPopulation):
         raise ConfigError(f"population.model {config.population.model!r} has no parameters to infer")
+    return config.population
+
+
+def schechter_of(config: Config) -> SchechterPopulation:
+    if not isinstance(config.population, SchechterPopulation):
+        raise ConfigError("only the Schechter population can be forecast; see `ufigsim popcosmos plot`")
     return config.population
 
 

@@ -13,7 +13,7 @@ from abc_runner.fields import Footprint
 from abc_runner.manifest import read_manifest
 from abc_runner.observation import Observation, measured_config, sample_objects, spectroscopic_samples, stored_catalog
 from abc_runner.priors import Prior, Values
-from abc_runner.redshifts import TALLIES, groups_of, redshift_edges, tally
+from abc_runner.redshifts import TALLIES, groups_of, redshift_edges, tally, tally_names
 from abc_runner.rounds import Region, propose, round_of, tiles_of
 from abc_runner.settings import AbcSettings, abc_settings, population_of, spectroscopy_by_name
 from abc_runner.store import OK
@@ -40,11 +40,11 @@ def read_region(run: Path, number: int, size: int) -> Region:
 
 def simulate_draw(run: Path, session: str, index: int) -> dict[str, Any]:
     """The task that workers run. They read the run once for each `session`."""
-    return _simulator(run, session).simulate(index)
+    return simulator_of(run, session).simulate(index)
 
 
 @functools.lru_cache(maxsize=1)
-def _simulator(run: Path, session: str) -> "Simulator":
+def simulator_of(run: Path, session: str) -> "Simulator":
     return Simulator(run)
 
 
@@ -68,7 +68,7 @@ class Simulator:
         latent = propose(region, self.prior.is_plausible, ufigsim.random_stream(self.seed, index, "parameters"))
         values, status = self.prior.values(latent), OK
         try:
-            results = self.summarize(values, index, tiles)
+            results = self.summarize(self.prior.config_for(values), values, index, tiles)
         except WorkLimitError as error:
             results, status = self._blank(tiles), error.reason.encode()
         return {
@@ -84,8 +84,8 @@ class Simulator:
             "finished": time.time(),
         }
 
-    def summarize(self, values: Values, index: int, tiles: list[int]) -> dict[str, np.ndarray]:
-        config, arrays = self.prior.config_for(values), self.observation.arrays
+    def summarize(self, config: Config, values: Values, index: int, tiles: list[int]) -> dict[str, np.ndarray]:
+        arrays = self.observation.arrays
         sums, mmds, nz, tallies = [], [], np.zeros(()), np.zeros(())
         for tile in tiles:
             if self.settings.sample_variance:
@@ -133,7 +133,7 @@ class Simulator:
             "features": self.observation.arrays["topics"].shape,
             "distances": (len(distance_names(self.settings)),),
             "nz": (groups, 2, len(redshift_edges(self.config)) - 1),
-            "tallies": (groups, len(TALLIES)),
+            "tallies": (groups, len(tally_names(self.config))),
         }
         return {name: np.full(shape, np.nan) for name, shape in shapes.items()}
 

@@ -35,7 +35,9 @@ def read_spectroscopy(sample: Spectroscopy) -> np.ndarray:
     magnitude, redshift = table[sample.magnitude], table[sample.redshift]
     weight = table[sample.weight] if sample.weight else np.ones(len(redshift))
     rejections = {
-        "with no magnitude or redshift": is_placeholder(magnitude) | is_placeholder(redshift) | (np.abs(redshift - 9.9) < 0.1),
+        "with no magnitude or redshift": is_placeholder(magnitude)
+        | is_placeholder(redshift)
+        | (np.abs(redshift - 9.9) < 0.1),
         "at z = 0 or below (stars)": ~is_galaxy_redshift(redshift),
         "with no positive weight": ~(np.isfinite(weight) & (weight > 0)),
         **{

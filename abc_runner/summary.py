@@ -8,7 +8,7 @@ from abc_runner.diagnostics import convergence, error_budget, fit_of, warnings_f
 from abc_runner.manifest import read_manifest
 from abc_runner.observation import Observation
 from abc_runner.posterior import Posterior
-from abc_runner.redshifts import ratio
+from abc_runner.redshifts import ratio, tally_names
 from abc_runner.status import failures
 from abc_runner.store import Store, unbroken
 
@@ -52,6 +52,9 @@ def _sample(posterior: Posterior, name: str) -> dict[str, Any]:
 def _group(posterior: Posterior, position: int) -> dict[str, Any]:
     field, cosmic = posterior.mean_z[:, position].T
     tallies = posterior.draws["tallies"][posterior.rows, position].sum(axis=0, dtype=float)
+    kinds = [
+        kind for kind in ("stars", "unmatched", "blended", "extrapolated") if kind in tally_names(posterior.config)
+    ]
     return {
         "mean_z": float(field.mean()),
         "mean_z_std": float(field.std(ddof=1)),
@@ -61,8 +64,13 @@ def _group(posterior: Posterior, position: int) -> dict[str, Any]:
         "cosmic_mean_z_std": float(cosmic.std(ddof=1)),
         "blending_shift": float(ratio(tallies, "blend_z", "weight") - ratio(tallies, "z", "weight")),
         "real_objects": int(Observation.of(posterior.run).arrays["group_counts"][posterior.pool.tiles, position].sum()),
-        **{f"fraction_{kind}": float(ratio(tallies, kind, "objects")) for kind in ("stars", "unmatched", "blended")},
+        **{f"fraction_{kind}": float(ratio(tallies, kind, "objects")) for kind in kinds},
     }
+
+
+def beyond_limit(entry: dict[str, Any]) -> str:
+    share = entry.get("fraction_extrapolated")
+    return "" if share is None else f", {share:.0%} beyond the model's limit"
 
 
 def headline(summary: dict[str, Any]) -> list[str]:
@@ -76,7 +84,7 @@ def headline(summary: dict[str, Any]) -> list[str]:
             lines.append(
                 f"{label}: mean z = {entry['mean_z']:.3f} +- {entry['mean_z_std']:.3f} in this field, "
                 f"{entry['cosmic_mean_z']:.3f} +- {entry['cosmic_mean_z_std']:.3f} in the cosmic mean "
-                f"({entry['real_objects']} objects)"
+                f"({entry['real_objects']} objects{beyond_limit(entry)})"
             )
     return [
         *lines,

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from astropy.table import Table
 
+from ufigsim.kernels.allocator import keep_freed_memory
 from ufigsim.photometry.filters import load_filter
 from ufigsim.popcosmos.data_model import POGSON, LineCorrections, magnitude
 from ufigsim.popcosmos.fit import Fit
@@ -26,7 +27,13 @@ from ufigsim.settings.loading import load_fit_config
 FILTERS = {band: name for band, name in BANDS.items() if name}
 DEPTHS = {"u": 27.8, "g": 28.1, "r": 27.8, "i": 27.6, "z": 27.2, "y": 26.5, "Ch1": 26.4, "Ch2": 26.3}  # 3σ; the rest 26
 # How the mock's galaxies differ from those that the fit starts with, in latent units.
-SHIFTS = {"redshift": 0.12, "dust_depth": 0.2, "log_stellar_metallicity": 0.3, "log_ionization": 0.4, "dust_index": -0.3}
+SHIFTS = {
+    "redshift": 0.12,
+    "dust_depth": 0.2,
+    "log_stellar_metallicity": 0.3,
+    "log_ionization": 0.4,
+    "dust_index": -0.3,
+}
 DRAWS = 100_000
 
 
@@ -38,18 +45,30 @@ def write_mock(folder, seed):
     synthesis, lines = Synthesis.of(curves), LineCorrections.none()
     lines = LineCorrections(rng.normal(0, 0.2, len(lines.offsets)), lines.log_scatters)
     offsets = {band: rng.normal(0, 0.05) * (band != "r") for band in FILTERS}
-    flux = in_chunks(lambda rows: true_fluxes(synthesis, lines, rows), galaxies) * np.exp(-np.array([*offsets.values()]) / POGSON)
+    flux = in_chunks(lambda rows: true_fluxes(synthesis, lines, rows), galaxies) * np.exp(
+        -np.array([*offsets.values()]) / POGSON
+    )
     sky = np.array([10 ** (0.4 * (22.5 - DEPTHS.get(band, 26))) / 3 for band in FILTERS])
     error = np.hypot(sky * rng.lognormal(0, 0.2, flux.shape), 0.01 * flux)
     flux += error * rng.standard_t(2, flux.shape)
     selected = np.digitize(magnitude(flux[:, list(FILTERS).index("r")]), (18, 25)) == 1
     names = [f"{kind}_{number}" for kind in ("flux", "error") for number in range(len(FILTERS))]
-    Table(np.hstack([flux, error])[selected], names=names).write(folder / "mock.fits", overwrite=True)
+    # As in the paper, a tenth of the galaxies have spectra. `catalogs.mock.redshift=null` withholds them.
+    has_spectrum = (magnitude(flux[:, list(FILTERS).index("i")]) < 23) & (rng.random(len(flux)) < 0.35)
+    rows = np.column_stack([flux, error, np.where(has_spectrum, galaxies[:, REDSHIFT], -99)])[selected]
+    Table(rows, names=[*names, "z"]).write(folder / "mock.fits", overwrite=True)
     bands = {
         band: {"filter": name, "column": f"flux_{number}", "error": f"error_{number}"}
         for number, (band, name) in enumerate(FILTERS.items())
     }
-    entry = {"file": folder / "mock.fits", "unit": "nanomaggy", "bands": bands, "selection": "r", "magnitude_range": [18, 25]}
+    entry = {
+        "file": folder / "mock.fits",
+        "unit": "nanomaggy",
+        "bands": bands,
+        "selection": "r",
+        "redshift": "z",
+        "magnitude_range": [18, 25],
+    }
     print(f"{selected.sum()} galaxies")
     return {"catalogs": {"mock": entry}}, galaxies[selected, REDSHIFT].mean(), offsets
 
@@ -94,6 +113,7 @@ def recover_zcosmos(folder, seed, overrides):
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
     recover = {"mock": recover_mock, "zcosmos": recover_zcosmos}[sys.argv[1]]
     recover(Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 1, sys.argv[4:])

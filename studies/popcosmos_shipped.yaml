@@ -1,4 +1,4 @@
-# The fit that ships. First: ufigsim extract demo -o studies/hsc
+# The fit that ships. First: ufigsim extract demo -o studies/made/hsc
 extends: _zcosmos.yaml
 name: ufigsim-zch1
 catalogs:
@@ -30,7 +30,7 @@ catalogs:
     degrees_of_freedom: 4
     weight: 0.3
   hsc:
-    file: hsc/catalog_0.fits
+    file: made/hsc/catalog_0.fits
     unit: 27
     bands:
       g: {filter: hsc2017-g, column: flux_auto_g, error: fluxerr_auto_g}

@@ -91,7 +91,7 @@ def test_the_default_prior_spans_the_fit_and_the_published_values():
     config = ufigsim.load_config(survey())
     prior = Prior(config, abc_settings(config))
     low, high = (prior.values(np.full(prior.size, sign * 1.645)) for sign in (-1, 1))
-    for name in low.keys() & ufigsim.PARAMETERS.keys():
+    for name in low.keys() & config.population.bounds.keys():
         for value in (config.population.parameters[name], *PUBLISHED.get(name, ())):
             assert low[name] < value < high[name], name
 

@@ -19,14 +19,14 @@ from .pipeline.stages import (
     simulate_tile,
 )
 from .population.forecast import rough_census, weighted_galaxies
+from .population.galaxies import draw_redshifts
 from .population.galaxy_type import GalaxyType
 from .population.redshift_estimate import estimate_redshifts
 from .population.references import Comparison
-from .population.schechter import draw_redshifts
 from .settings.base import FilePath, FilterName, Name, NonNegative, Positive, Range, Settings, leaves, unknown_name
 from .settings.config import Config
 from .settings.loading import load_config
-from .settings.population import GALAXY_TYPES, PARAMETERS, SchechterPopulation
+from .settings.population import GALAXY_TYPES, DrawnPopulation, PopCosmosPopulation, SchechterPopulation
 from .settings.references import References
 from .settings.survey import Systematics, TileMeasurement
 from .settings.yaml_files import dump_yaml, read_yaml
@@ -38,7 +38,6 @@ SIMULATOR_VERSION: int
 
 __all__ = [
     "GALAXY_TYPES",
-    "PARAMETERS",
     "Application",
     "Comparison",
     "Config",
@@ -46,6 +45,7 @@ __all__ = [
     "ConfigError",
     "DamagedFileError",
     "DataError",
+    "DrawnPopulation",
     "FilePath",
     "FilterName",
     "Flag",
@@ -53,6 +53,7 @@ __all__ = [
     "Name",
     "NonNegative",
     "Passband",
+    "PopCosmosPopulation",
     "Positive",
     "Range",
     "References",

@@ -8,6 +8,10 @@ import typer
 from ufigsim.terminal import Application, ConfigArgument, SetOption
 
 app = Application("ufigsim", "Simulate and measure multi-band survey images.")
+popcosmos = Application("popcosmos", "Sample, fit and import the galaxy population of Alsing et al. 2024.")
+app.add_typer(popcosmos, name="popcosmos")
+ModelArgument = Annotated[Path | None, typer.Argument(help="A model file. Default: the shipped one.")]
+ModelOutput = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="File to write.")]
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder to write to.")]
 
 
@@ -51,9 +55,8 @@ def render(
 
     settings = load_config(config, overrides or ())
     if parameters:
-        settings = settings.with_parameters(parameters_from(parameters))
-    for path in write_simulation(settings, output, tile, seed, truth, extract, renderer):
-        print(path)
+        settings = settings.with_parameters(parameters_from(parameters, settings))
+    print(*write_simulation(settings, output, tile, seed, truth, extract, renderer), sep="\n")
 
 
 @app.command()
@@ -78,3 +81,69 @@ def fit_population(
     from ufigsim.products.population import write_fitted_population
 
     print(write_fitted_population(tables, data, evolution, output))
+
+
+@popcosmos.callback()
+def _prepare_for_jax() -> None:
+    from ufigsim.kernels.allocator import keep_freed_memory
+
+    keep_freed_memory()
+
+
+@popcosmos.command()
+def sample(
+    count: Annotated[int, typer.Option("--count", "-n", min=1, help="Galaxies to draw.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .fits, .ecsv, .csv or .h5 table.")],
+    model: ModelArgument = None,
+    bands: Annotated[
+        list[str] | None,
+        typer.Option("--band", metavar="NAME=FILTER", help="Repeatable. Default: HSC g, r, i, z and y."),
+    ] = None,
+    limit: Annotated[float | None, typer.Option(help="A brighter magnitude than the model's own limit.")] = None,
+    observe: Annotated[
+        str | None,
+        typer.Option(metavar="CATALOGUE", help="Add the zero points, noise and selection of one of its catalogues."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same galaxies.")] = 1,
+) -> None:
+    """Draw galaxies down to the model's limit: redshifts, physical parameters and noiseless magnitudes."""
+    from ufigsim.products.popcosmos import write_sample
+
+    print(write_sample(model, count, output, bands or (), limit, observe, seed))
+
+
+@popcosmos.command("import")
+def import_(
+    path: Annotated[Path, typer.Argument(help="A clone of the release, a catalogueModel file, or a mock catalogue.")],
+    output: ModelOutput,
+) -> None:
+    """Convert the official release. Needs no torch, and runs nothing from its pickles."""
+    from ufigsim.products.popcosmos import write_import
+
+    print(write_import(path, output))
+
+
+@popcosmos.command()
+def fit(
+    config: Annotated[str, typer.Argument(help="YAML that describes the catalogues.")],
+    output: ModelOutput,
+    overrides: SetOption = None,
+) -> None:
+    """Fit a model to flux-limited catalogues, by optimal transport. Run it again to resume or extend."""
+    from ufigsim.products.popcosmos import write_fit
+    from ufigsim.settings.loading import load_fit_config
+
+    print(write_fit(load_fit_config(config, overrides or ()), output))
+
+
+@popcosmos.command()
+def plot(
+    output: Folder,
+    model: ModelArgument = None,
+    data: Annotated[str | None, typer.Option(metavar="CONFIG", help="Also compare with this fit's catalogues.")] = None,
+) -> None:
+    """Plot n(z), masses, star formation, metallicity, dust and ionisation."""
+    from ufigsim.products.popcosmos import write_plots
+    from ufigsim.settings.loading import load_fit_config
+
+    print(*write_plots(model, output, load_fit_config(data) if data else None), sep="\n")

@@ -23,6 +23,7 @@ def galactic_transmission(wavelength: np.ndarray, ebv: float) -> np.ndarray:
     return 10 ** (-0.4 * extinction.odonnell94(np.clip(wavelength, 1000.0, None), R_V * ebv, R_V))
 
 
+@functools.lru_cache(maxsize=1024)
 def band_extinction(filter_name: str | Path, ebv: float) -> float:
     """Magnitudes of Galactic extinction for a flat spectrum."""
     wavelength, throughput = load_filter(filter_name)

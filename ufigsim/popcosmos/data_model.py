@@ -116,9 +116,9 @@ class DataModel:
     error_floor: Array  # relative
     degrees_of_freedom: float = static()  # of Student's t
 
-    def base_draws(self, key: Array, count: int) -> tuple[Array, Array]:
-        """s and n of section 4."""
-        keys, shape = jax.random.split(key, 3), (count, len(self.zero_points))
+    def base_draws(self, key: Array) -> tuple[Array, Array]:
+        """s and n of section 4, for one galaxy."""
+        keys, shape = jax.random.split(key, 3), self.zero_points.shape
         # Bailey's polar method; JAX's own t distribution loops over rejections.
         tail = jax.random.uniform(keys[1], shape, minval=1e-7) ** (-2 / self.degrees_of_freedom) - 1
         student = jnp.sqrt(self.degrees_of_freedom * tail) * jnp.cos(2 * math.pi * jax.random.uniform(keys[2], shape))

@@ -109,7 +109,9 @@ class Diffusion:
             fourth = velocity(point + span * third, times[1])
             return point + span / 6 * (first + 2 * (second + third) + fourth), None
 
-        end = jax.lax.scan(step, self.process.start(base), jnp.column_stack([self.times[:-1], self.times[1:]]))[0]
+        end = jax.lax.scan(
+            jax.checkpoint(step), self.process.start(base), jnp.column_stack([self.times[:-1], self.times[1:]])
+        )[0]
         return dot(end, self.scale) + self.shift
 
     def _inputs(self, point: Array, time: Array, *conditions: Array) -> Array:

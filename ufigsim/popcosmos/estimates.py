@@ -25,9 +25,9 @@ REDSHIFT_WIDTHS = (0.03, 0.002)  # latent, about a spectroscopic redshift: in pi
 KERNEL = 0.7  # width of the prior's Gaussians, over the population's
 FREEDOM = 4  # of the t distribution that keeps outliers harmless
 CLIMBING_STEPS = 6
-CALIBRATION_ROUNDS = 6
+CALIBRATION_ROUNDS = 10
 CALIBRATION_GALAXIES = 1024
-INDEPENDENT_GALAXIES = 200  # errors of the synthesis keep more from telling more
+INDEPENDENT_GALAXIES = 50  # errors of the synthesis keep more from telling more
 LINE_ERROR = 0.3
 CHUNK = 256
 

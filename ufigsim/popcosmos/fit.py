@@ -29,11 +29,12 @@ from ufigsim.terminal import progress
 
 MOST_HELD_OUT = 8192
 SPARE = 1.35  # draws simulated for each that is wanted, since some miss the selection
-RESERVOIR = 3  # batches of base draws that an epoch shuffles
+RESERVOIR = 8  # batches of base draws that an epoch shuffles
 MOST_DRAWS = 4_000_000  # tried for one reservoir
-AVERAGING = 0.02  # share of each step in the running mean of the weights, which is the model
+DECAY_STEPS = 200
+AVERAGING = 4  # the model is a running mean of the weights, over about one in this many of the steps so far
 # Learning rates over that of the networks, by the name of the field. Other fields stay as they are.
-RATES = {"layers": 1.0, "zero_points": 2.0, "error_floor": 0.5, "offsets": 10.0, "log_scatters": 10.0}
+RATES = {"network": 1.0, "errors": 0.2, "zero_points": 1.0, "error_floor": 0.2, "offsets": 10.0, "log_scatters": 10.0}
 SMALL_LOSS = 0.02  # mag²
 DENSITY_DRAWS = 20_000
 
@@ -43,6 +44,7 @@ class State(NamedTuple):
     moments: optax.OptState
     average: Weights
     best: Weights
+    steps: Array
 
 
 class Fit:
@@ -51,9 +53,9 @@ class Fit:
     def __init__(self, config: FitConfig, checkpoint: Path) -> None:
         self.config, self.checkpoint, self.observations = config, checkpoint, read_observations(config)
         self.training, self.held_out = zip(*map(self._split, self.observations), strict=True)
-        self.targets = [Target.of(data) for data in self.observations]
+        self.targets = [Target.of(data, config.training) for data in self.training]
         self.selecting = Synthesis.of([data.curves[data.selection] for data in self.observations])
-        self.optimizer = optax.chain(optax.clip_by_global_norm(10.0), optax.adam(config.training.learning_rate))
+        self.optimizer = optax.chain(optax.clip_by_global_norm(10.0), optax.adam(self._learning_rate))
         self.losses: list[list[float]] = []  # held out, by epoch and catalogue; the first are the initial model's
         if checkpoint.exists():
             self._resume()
@@ -114,14 +116,17 @@ class Fit:
     def _first_state(self) -> State:
         data_models = tuple(catalog.data_model for catalog in self.start.catalogs)
         weights = jax.tree.map(jnp.asarray, Weights(self.start.population, self.start.lines, data_models))
-        return State(weights, self.optimizer.init(weights), weights, weights)
+        return State(weights, self.optimizer.init(weights), weights, weights, jnp.zeros((), int))
+
+    def _learning_rate(self, steps: Array) -> Array:
+        return self.config.training.learning_rate / jnp.sqrt(1 + steps / DECAY_STEPS)
 
     def _step(self, state: State, targets: list[Target], batches: list[Batch], base: Array, key: Array) -> State:
         settings = self.config.training
 
         def loss(weights: Weights) -> Array:
             moved = displacement(weights.population, self.start.population, base)
-            return training_loss(weights, targets, batches, settings.blur, key) + settings.anchor * moved
+            return training_loss(weights, targets, batches, key) + settings.anchor * moved
 
         rates = self._rates(state.weights)
         gradient = jax.tree.map(
@@ -132,11 +137,14 @@ class Fit:
         weights = weights._replace(
             lines=dataclasses.replace(weights.lines, offsets=jnp.maximum(weights.lines.offsets, -1))
         )
-        return State(weights, moments, optax.incremental_update(weights, state.average, AVERAGING), state.best)
+        average = optax.incremental_update(weights, state.average, AVERAGING / (state.steps + AVERAGING))
+        return State(weights, moments, average, state.best, state.steps + 1)
 
     def _rates(self, weights: Weights) -> Weights:
         def rate(path: Any, _: Array) -> float:
-            return max(RATES.get(getattr(step, "name", ""), 0.0) for step in path)
+            names = [getattr(step, "name", "") for step in path]
+            is_fixed = "errors" in names and "network" not in names
+            return 0.0 if is_fixed else next((RATES[name] for name in names if name in RATES), 0.0)
 
         rates, data_models = jax.tree.map_with_path(rate, weights), []
         for data, data_model in zip(self.observations, rates.data_models, strict=True):
@@ -175,7 +183,7 @@ class Fit:
             [max(round(SPARE * len(data.flux)), 2 * self.config.training.batch) for data in self.held_out],
         )
         batches = list(map(_batch, self.held_out, self._near_selection(self.state.average, counts, rng)))
-        losses = held_out_losses(self.state.average, self.targets, batches, self.config.training.blur, key)
+        losses = held_out_losses(self.state.average, self.targets, batches, key)
         if not np.isfinite(losses).all():
             raise DataError(f"the fit diverged; lower training.learning_rate, and remove {self.checkpoint}")
         self.losses.append(losses.tolist())

@@ -58,7 +58,7 @@ def draw_parametric(
     per_deg2 = (per_deg2 * MASS_STEP * REDSHIFT_STEP * (faintness < max(limits))).ravel()
     synthesis, kept, tried = Synthesis.of(curves), list[np.ndarray](), 0
     while sum(map(len, kept)) < count:
-        cells = rng.choice(len(per_deg2), 8 * CHUNK, p=per_deg2 / per_deg2.sum())
+        cells = rng.choice(len(per_deg2), 16 * CHUNK, p=per_deg2 / per_deg2.sum())
         across = rng.random((2, len(cells))) - 0.5
         latent = _galaxies(
             log_mass.flat[cells] + MASS_STEP * across[0],

@@ -45,12 +45,16 @@ def true_fluxes(photometry: Synthesis | Emulators, lines: LineCorrections, galax
 
 @jax.jit
 def observed_fluxes(
-    photometry: Synthesis | Emulators, lines: LineCorrections, data_model: DataModel, galaxies: Array, key: Array
+    photometry: Synthesis | Emulators,
+    lines: LineCorrections,
+    data_model: DataModel,
+    galaxies: Array,
+    key: Array,
+    labels: Array,
 ) -> tuple[Array, Array]:
-    """Steps 2 to 5: noisy fluxes and their errors."""
-    return data_model.observe(
-        *lines.apply(*photometry.photometry(galaxies)), *data_model.base_draws(key, len(galaxies))
-    )
+    """Steps 2 to 5: noisy fluxes and their errors. The noise of a galaxy depends on the key and its label."""
+    base = jax.vmap(lambda label: data_model.base_draws(jax.random.fold_in(key, label)))(labels)
+    return data_model.observe(*lines.apply(*photometry.photometry(galaxies)), *base)
 
 
 def sample_sky(
@@ -82,7 +86,8 @@ def sample_catalog(model: Model, catalog: Catalog, count: int, seed: int) -> tup
 
     def measure(galaxies: Array) -> tuple[Columns, np.ndarray]:
         flux, error = map(
-            np.asarray, observed_fluxes(photometry, model.lines, catalog.data_model, galaxies, new_key(rng))
+            np.asarray,
+            observed_fluxes(photometry, model.lines, catalog.data_model, galaxies, new_key(rng), np.arange(CHUNK)),
         )
         columns = {f"flux_{band}": values for band, values in zip(catalog.bands, flux.T, strict=True)}
         columns |= {f"fluxerr_{band}": values for band, values in zip(catalog.bands, error.T, strict=True)}

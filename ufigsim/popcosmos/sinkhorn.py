@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from ufigsim.popcosmos.trees import Array, dot
 
 ITERATIONS = 10
-CPU_BLOCK, GPU_BLOCK = 2**17, 2**26  # pairs of points at a time
+CPU_BLOCK, GPU_BLOCK = 2**16, 2**26  # pairs of points at a time
 
 
 class Cloud(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 Array = Any  # of NumPy or JAX
 Record = TypeVar("Record")
-CHUNK = 2048  # galaxies at a time: their spectra then stay in the CPU's cache
+CHUNK = 1024  # galaxies at a time: their spectra then stay in the CPU's cache
 _KINDS: dict[str, type] = {}
 
 # GPUs would otherwise round the factors to three digits.

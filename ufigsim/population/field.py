@@ -9,12 +9,12 @@ from ufigsim.io.sky import sky_positions
 from ufigsim.io.tables import Columns
 from ufigsim.photometry.filters import Passband
 from ufigsim.photometry.magnitudes import band_extinction
-from ufigsim.population.schechter import draw_galaxies
+from ufigsim.population.galaxies import MODELS
 from ufigsim.population.stars import draw_stars
 from ufigsim.population.truth import lensed, read_truth
 from ufigsim.psf import PIXEL_VARIANCE, psf_mixture
 from ufigsim.settings.conditions import BandConditions, TileConditions
-from ufigsim.settings.population import CatalogPopulation, SchechterPopulation
+from ufigsim.settings.population import CatalogPopulation, DrawnPopulation
 
 MARGIN = 10.0  # arcsec around a tile in which sources are drawn
 SHALLOWEST_LIMIT = 28.0
@@ -23,7 +23,7 @@ BRIGHT_SNR = 1000  # the wings of such a source reach across the margin
 
 
 def draw_field(
-    population: SchechterPopulation | CatalogPopulation,
+    population: DrawnPopulation | CatalogPopulation,
     tile: TileConditions,
     stream: Callable[[str], np.random.Generator],
     most: float,
@@ -44,7 +44,7 @@ def point_source_magnitude(band: BandConditions, pixel_scale: float, snr: float)
     return band.zero_point - 2.5 * np.log10(snr * noise) if noise > 0 else np.inf
 
 
-def magnitude_limit(population: SchechterPopulation, tile: TileConditions) -> float:
+def magnitude_limit(population: DrawnPopulation, tile: TileConditions) -> float:
     """Deep enough that fainter galaxies neither enter a sample nor add to the confusion."""
     from_depth = point_source_magnitude(tile.bands[tile.detection_band], tile.pixel_scale, LIMITING_SNR)
     return population.magnitude_limit or (
@@ -53,7 +53,7 @@ def magnitude_limit(population: SchechterPopulation, tile: TileConditions) -> fl
 
 
 def _from_model(
-    population: SchechterPopulation,
+    population: DrawnPopulation,
     tile: TileConditions,
     stream: Callable[[str], np.random.Generator],
     most: float,
@@ -63,13 +63,13 @@ def _from_model(
     area = rows * columns * (tile.pixel_scale / 3600) ** 2
     passbands = {name: Passband(band.filter, band.ebv) for name, band in tile.bands.items()}
     limit, selection = magnitude_limit(population, tile), f"mag_{tile.detection_band}"
-    galaxies = draw_galaxies(
+    galaxies = MODELS[type(population)].draw_galaxies(
         population, passbands, tile.detection_band, limit, area, stream("galaxies"), most, stream("structure")
     )
     stars = draw_stars(population.stars, passbands, area, stream("stars"), most)
     stars = {name: values[stars[selection] < limit] for name, values in stars.items()}
     count = len(stars[selection])
-    stars |= {"abs_mag": np.full(count, np.nan), "density": np.ones(count)}
+    stars |= {"density": np.ones(count)} | dict.fromkeys(("abs_mag", "log_mass", "log_sfr"), np.full(count, np.nan))
     positions = np.hstack(
         [
             stream(f"{kind} positions").random((size, 2)).T

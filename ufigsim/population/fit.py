@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ufigsim.population.references import Comparison
-from ufigsim.settings.population import GALAXY_TYPES, PARAMETERS, TEMPLATES, SchechterPopulation
+from ufigsim.settings.population import GALAXY_TYPES, TEMPLATES, TYPE_PARAMETERS, SchechterPopulation
 
 # Where the fit starts, for blue and red galaxies, and how far it may stray at a cost of one in chi².
 # The tables alone cannot tell the two types apart everywhere; these round values keep them recognisable.
@@ -51,7 +51,7 @@ def fit_population(
         for column, (kind, row) in enumerate(zip(GALAXY_TYPES, steps.reshape(2, -1), strict=True)):
             for (name, start), step in zip(START.items(), row * [entry[2] for entry in START.values()], strict=True):
                 value = start[column] + step if name in LINEAR else start[column] * np.exp(step)
-                parameters[f"{kind}_{name}"] = float(np.clip(value, *PARAMETERS[f"{kind}_{name}"][:2]))
+                parameters[f"{kind}_{name}"] = float(np.clip(value, *TYPE_PARAMETERS[name][:2]))
         return population.replace(parameters=parameters)
 
     def residuals(steps: np.ndarray) -> np.ndarray:

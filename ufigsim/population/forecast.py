@@ -12,10 +12,11 @@ from scipy.special import betaincinv, gammaincinv, ndtr, ndtri
 
 from ufigsim.io.tables import Columns
 from ufigsim.photometry.cosmology import distance_modulus, volume_element
+from ufigsim.photometry.filters import Passband
 from ufigsim.photometry.magnitudes import flux_ratios, k_correction
-from ufigsim.population.galaxy_type import MIN_AXIS_RATIO, GalaxyType
-from ufigsim.population.schechter import MIN_REDSHIFT, Passband
-from ufigsim.settings.population import GALAXY_TYPES, TEMPLATES, SchechterPopulation
+from ufigsim.population.galaxy_type import GalaxyType
+from ufigsim.population.morphology import MIN_AXIS_RATIO
+from ufigsim.settings.population import GALAXY_TYPES, MIN_REDSHIFT, TEMPLATES, SchechterPopulation
 
 POINTS = 2**13
 BRIGHTEST = 15.0  # counts start here

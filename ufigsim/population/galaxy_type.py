@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from ufigsim.photometry.cosmology import arcsec_per_kpc
 from ufigsim.photometry.magnitudes import rest_fluxes
-from ufigsim.settings.population import SERSIC_RANGE, TEMPLATES, TYPE_PARAMETERS, SchechterPopulation
+from ufigsim.population.morphology import Morphology
+from ufigsim.settings.population import TEMPLATES, TYPE_PARAMETERS, SchechterPopulation
 
 # Appendix C: fixed factors on the templates, under which SDSS galaxies follow a Dirichlet distribution.
 TEMPLATE_WEIGHTS = {
@@ -19,11 +19,10 @@ STARBURST = 1  # position of the youngest template
 SATURATION = 3  # magnitudes from M* at which its gain levels off
 SIZE_PIVOT = -20
 DIRICHLET_RANGE = (1e-2, 1e4)  # eq. 3.9 grows without bound beyond z = 1
-MIN_AXIS_RATIO = 0.05
 
 
 @dataclass(frozen=True)
-class GalaxyType:
+class GalaxyType(Morphology):
     name: str
     logarithmic: bool
     sed0: np.ndarray
@@ -37,11 +36,6 @@ class GalaxyType:
     size_intercept: float
     size_slope: float
     size_evolution: float
-    size_scatter: float
-    sersic_median: float
-    sersic_scatter: float
-    axis_ratio_mean: float
-    axis_ratio_concentration: float
 
     @classmethod
     def of(cls, population: SchechterPopulation, name: str) -> Self:
@@ -88,15 +82,3 @@ class GalaxyType:
         """Of r50 in arcsec: eq. 3.14 and 3.15, with a power-law evolution."""
         physical = self.size_intercept + self.size_slope * (absolute_magnitude - SIZE_PIVOT)
         return physical + self.size_evolution * np.log1p(redshift) + np.log(arcsec_per_kpc(redshift))
-
-    def sersic_index(self, quantile: np.ndarray) -> np.ndarray:
-        """Quantiles of a log-normal distribution, truncated to the indices that can be drawn."""
-        scatter = max(self.sersic_scatter, 1e-12)
-        low, high = ndtr(np.log(np.array(SERSIC_RANGE) / self.sersic_median) / scatter)
-        return np.clip(self.sersic_median * np.exp(scatter * ndtri(low + quantile * (high - low))), *SERSIC_RANGE)
-
-    def axis_ratio_parameters(self) -> tuple[float, float]:
-        """Of the beta distribution."""
-        return self.axis_ratio_concentration * self.axis_ratio_mean, self.axis_ratio_concentration * (
-            1 - self.axis_ratio_mean
-        )

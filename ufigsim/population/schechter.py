@@ -10,10 +10,9 @@ from ufigsim.photometry.cosmology import distance_modulus, volume_element
 from ufigsim.photometry.filters import Passband
 from ufigsim.photometry.magnitudes import flux_ratios, k_correction
 from ufigsim.population.clustering import draw_modes, overdensity
-from ufigsim.population.galaxy_type import MIN_AXIS_RATIO, GalaxyType
-from ufigsim.settings.population import GALAXY_TYPES, SchechterPopulation
+from ufigsim.population.galaxy_type import GalaxyType
+from ufigsim.settings.population import GALAXY_TYPES, MIN_REDSHIFT, SchechterPopulation
 
-MIN_REDSHIFT = 0.002  # nearer galaxies would fill a tile
 REDSHIFT_STEP = 0.005  # in ln(1 + z)
 CANDIDATES_PER_GALAXY = 4  # roughly
 CHUNK = 50_000  # candidates at a time, so that memory follows the galaxies kept
@@ -63,7 +62,7 @@ def draw_galaxies(
     `structure` draws the density along the line of sight, and so is shared by the tiles of a field.
     """
     modes = draw_modes(structure)
-    pools = _pools(population, passbands[selection], limit)
+    pools = _candidates(population, passbands[selection], limit)
     if (expected := area * sum(pool.per_deg2.sum() for pool in pools) / CANDIDATES_PER_GALAXY) > 2 * most:
         raise WorkLimitError("too many galaxies", f"about {expected:.2g}, against a limit of {most:,.0f}")
     chunks, kept = [], 0
@@ -79,17 +78,12 @@ def draw_galaxies(
     return {name: np.concatenate([chunk.pop(name) for chunk in chunks]) for name in list(chunks[0])}
 
 
-def draw_redshifts(
-    population: SchechterPopulation, passband: Passband, limit: float, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Magnitudes and redshifts of very roughly `count` galaxies brighter than `limit`, in a field of their own."""
-    per_deg2 = sum(pool.per_deg2.sum() for pool in _pools(population, passband, limit))
-    area = min(CANDIDATES_PER_GALAXY * count / (per_deg2 + 1e-30), 41_253)
-    galaxies = draw_galaxies(population, {"": passband}, "", limit, area, rng, np.inf, rng)
-    return galaxies["mag_"], galaxies["redshift"]
+def rough_density(population: SchechterPopulation, passband: Passband, limit: float) -> float:
+    """Galaxies per deg² brighter than a limit."""
+    return sum(pool.per_deg2.sum() for pool in _candidates(population, passband, limit)) / CANDIDATES_PER_GALAXY
 
 
-def _pools(population: SchechterPopulation, passband: Passband, limit: float) -> list[Candidates]:
+def _candidates(population: SchechterPopulation, passband: Passband, limit: float) -> list[Candidates]:
     return [
         Candidates(GalaxyType.of(population, name), population.max_redshift, passband, limit) for name in GALAXY_TYPES
     ]
@@ -112,20 +106,14 @@ def _draw_chunk(
     unreddened = absolute + distance_modulus(redshift)
     passes = np.flatnonzero(unreddened + k_correction(shares, flux_ratios(*passbands[selection], redshift)) < limit)
     redshift, absolute, shares, unreddened = (redshift[passes], absolute[passes], shares[passes], unreddened[passes])
-    size = len(passes)
-    axis_ratio = rng.beta(*kind.axis_ratio_parameters(), size).clip(MIN_AXIS_RATIO)
-    shear, angle = (1 - axis_ratio) / (1 + axis_ratio), rng.uniform(0, 2 * np.pi, size)
     return {
         "redshift": redshift,
-        "r50": np.exp(kind.mean_log_size(absolute, redshift) + kind.size_scatter * rng.standard_normal(size)),
-        "sersic_n": kind.sersic_index(rng.random(size)),
-        "g1": shear * np.cos(angle),
-        "g2": shear * np.sin(angle),
+        **kind.draw_profiles(kind.mean_log_size(absolute, redshift), rng),
         **{
             f"mag_{band}": unreddened + k_correction(shares, flux_ratios(*passband, redshift))
             for band, passband in passbands.items()
         },
         "abs_mag": absolute,
         "density": density[slices[passes]],
-        "is_red": np.full(size, kind.name == "red"),
+        "is_red": np.full(len(passes), kind.name == "red"),
     }

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from astropy.table import Table
+
 from ufigsim.errors import DataError
 from ufigsim.io.tables import read_columns
 from ufigsim.pipeline import stages
@@ -11,15 +13,15 @@ from ufigsim.plots.color import save_color_image
 from ufigsim.products.files import provenance, refuse_to_overwrite, write_image, write_table
 from ufigsim.render.tile import Renderer
 from ufigsim.settings.config import Config
-from ufigsim.settings.population import PARAMETERS, CatalogPopulation
+from ufigsim.settings.population import CatalogPopulation
 from ufigsim.terminal import progress
 
 
-def parameters_from(source: str) -> dict[str, float]:
+def parameters_from(source: str, config: Config) -> dict[str, float]:
     """The population parameters in one row of a table, given as `file` or `file:row`."""
     match = re.fullmatch(r"(.+):(\d+)", source)
     path, row = (Path(match[1]), int(match[2])) if match else (Path(source), 0)
-    columns = read_columns(path, [], list(PARAMETERS))
+    columns = read_columns(path, [], list(getattr(config.population, "bounds", ())))
     if not (rows := max(map(len, columns.values()), default=0)) > row:
         raise DataError(f"{path} has {rows} rows of population parameters, counted from 0")
     return {name: float(values[row]) for name, values in columns.items()}
@@ -27,8 +29,8 @@ def parameters_from(source: str) -> dict[str, float]:
 
 def write_simulation(
     config: Config, folder: Path, tile: int, seed: int, truth_file: Path | None, extract: bool, renderer: Renderer
-) -> list[Path]:
-    """Simulate one tile into a folder, and return the files written."""
+) -> list[str]:
+    """Simulate one tile into a folder. Returns what the terminal should show."""
     if truth_file:
         config = config.model_copy(update={"population": CatalogPopulation(file=truth_file)})
     is_real = config.survey.tile(tile).is_real
@@ -70,4 +72,14 @@ def write_simulation(
                     paths["comparison"]
                 )
             advance()
-    return [*image_paths.values(), *paths.values()]
+    notes = _extrapolation_notes(simulated.catalog, config) if extract and "extrapolated" in truth.colnames else []
+    return [*map(str, [*image_paths.values(), *paths.values()]), *notes]
+
+
+def _extrapolation_notes(catalog: Table, config: Config) -> list[str]:
+    beyond = {
+        name: catalog["true_extrapolated"][stages.select_sample(catalog, config, name).rows] for name in config.samples
+    }
+    return [
+        f"{name}: {rows.sum()} of {len(rows)} objects lie beyond the model's limit" for name, rows in beyond.items()
+    ]

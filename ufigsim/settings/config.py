@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from ufigsim.errors import ConfigError
 from ufigsim.settings.base import Name, Settings
 from ufigsim.settings.extraction import DEFAULT_SAMPLES, Extraction, Sample
-from ufigsim.settings.population import Population, SchechterPopulation
+from ufigsim.settings.population import DrawnPopulation, Population, SchechterPopulation
 from ufigsim.settings.survey import Survey, Systematics, TileMeasurement
 
 
@@ -42,10 +42,10 @@ class Config(Settings):
 
     def with_parameters(self, parameters: Mapping[str, float]) -> Self:
         """A copy with some of `population.parameters` changed."""
-        if not isinstance(self.population, SchechterPopulation):
+        if not isinstance(self.population, DrawnPopulation):
             raise ConfigError(f"population.model {self.population.model!r} has no parameters")
         entries = dict(self.population) | {"parameters": self.population.parameters | dict(parameters)}
-        return self.model_copy(update={"population": SchechterPopulation.parse(entries, "population")})
+        return self.model_copy(update={"population": self.population.parse(entries, "population")})
 
     def with_systematics(self, errors: Mapping[str, Systematics]) -> Self:
         """A copy whose simulated images have these errors, by band."""

@@ -73,12 +73,12 @@ class Initialization(Settings):
 
 
 class Training(Settings):
-    epochs: int = Field(60, ge=0, description="at most; raise it to extend a fit")
-    patience: int = Field(20, ge=1, description="stop after this many epochs without a better held-out loss")
-    steps: int = Field(50, ge=1, description="in an epoch")
-    batch: int = Field(1024, ge=32, le=200_000, description="galaxies of each catalogue in a step")
-    learning_rate: Positive = Field(2e-4, description="of Adam")
-    blur: Positive = Field(0.1, description="the square root of Sinkhorn's ε, in magnitudes")
+    epochs: int = Field(30, ge=0, description="at most; raise it to extend a fit")
+    patience: int = Field(10, ge=1, description="stop after this many epochs without a better held-out loss")
+    steps: int = Field(100, ge=1, description="in an epoch")
+    batch: int = Field(512, ge=32, le=200_000, description="galaxies of each catalogue in a step")
+    learning_rate: Positive = Field(4e-4, description="of Adam")
+    blur: Positive = Field(0.1, description="least square root of Sinkhorn's ε, in mag; it grows in sparse spaces")
     anchor: NonNegative = Field(0.003, description="cost of moving galaxies from where the initialisation put them")
     held_out: float = Field(0.2, ge=0.02, le=0.5, description="share of each catalogue, up to 8192 rows")
 

@@ -1,0 +1,132 @@
+"""Galaxies for tiles, from a pop-cosmos model.
+
+A model holds only to the limit of its data. Beyond it, each half magnitude repeats the last one within it: the same
+spectra and redshifts at lower masses, in numbers that rise as `faint_slope` says. Those galaxies are `extrapolated`.
+"""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ufigsim.errors import WorkLimitError
+from ufigsim.io.tables import Columns
+from ufigsim.photometry.cosmology import arcsec_per_kpc
+from ufigsim.photometry.filters import Passband
+from ufigsim.photometry.magnitudes import band_extinction
+from ufigsim.population.clustering import SLAB_EDGES, draw_modes, overdensity
+from ufigsim.population.morphology import Morphology
+from ufigsim.population.pool import Pool, pool_of
+from ufigsim.settings.population import GALAXY_TYPES, MASS_MORPHOLOGY, MIN_REDSHIFT, PopCosmosPopulation
+
+SHELL = 0.5  # magnitudes
+MASS_PIVOT, MASS_BEND = 10.0, 10.3  # log M☉
+REDSHIFT_PIVOT = 0.8
+SLABS = len(SLAB_EDGES) - 1
+
+
+@dataclass(frozen=True)
+class MassMorphology(Morphology):
+    size_intercept: float
+    size_mass_slope: float
+    size_mass_bend: float
+    size_evolution: float
+    sersic_mass_slope: float
+
+    @classmethod
+    def of(cls, parameters: Mapping[str, float], kind: str) -> Self:
+        return cls(**{name: parameters[f"{kind}_{name}"] for name in MASS_MORPHOLOGY})
+
+    def draw(self, log_mass: np.ndarray, redshift: np.ndarray, rng: np.random.Generator) -> Columns:
+        mass, massive = log_mass - MASS_PIVOT, (log_mass - MASS_BEND).clip(0)
+        physical = self.size_intercept + self.size_mass_slope * mass + self.size_mass_bend * massive
+        size = physical + self.size_evolution * np.log1p(redshift) + np.log(arcsec_per_kpc(redshift))
+        return self.draw_profiles(size, rng, np.exp(self.sersic_mass_slope * mass.clip(-1, 1.5)))
+
+
+class Candidates(NamedTuple):
+    """Rows of a pool that can pass a magnitude limit, by type, shell and redshift slab. Shell 0 is the pool."""
+
+    rows: np.ndarray
+    counts: np.ndarray  # (types, shells, slabs)
+
+
+def draw_galaxies(
+    population: PopCosmosPopulation,
+    passbands: Mapping[str, Passband],
+    selection: str,
+    limit: float,
+    area: float,
+    rng: np.random.Generator,
+    most: float,
+    structure: np.random.Generator,
+) -> Columns:
+    """As for the Schechter population."""
+    pool, candidates, per_deg2 = _expected(population, passbands, selection, limit)
+    if (expected := area * per_deg2.sum()) > most:
+        raise WorkLimitError("too many galaxies", f"about {expected:.2g}, against a limit of {most:,.0f}")
+    modes, sizes = draw_modes(structure), candidates.counts.reshape(len(GALAXY_TYPES), -1)
+    starts, parts = np.cumsum(sizes).reshape(sizes.shape) - sizes, []
+    extinction = {name: band_extinction(*passband) for name, passband in passbands.items()}
+    selecting = pool.magnitudes[list(passbands).index(selection)]
+    for number, kind in enumerate(GALAXY_TYPES):
+        density = overdensity(modes, kind, population.clustering_area, SLAB_EDGES)
+        cells = np.repeat(np.arange(sizes.shape[1]), rng.poisson(area * density * per_deg2[number]).ravel())
+        rows = candidates.rows[starts[number, cells] + (rng.random(len(cells)) * sizes[number, cells]).astype(int)]
+        passes = selecting[rows] + SHELL * (cells // SLABS) + extinction[selection] < limit
+        rows, (shell, slab) = rows[passes], np.divmod(cells[passes], SLABS)
+        dimming, redshift = SHELL * shell, pool.redshift[rows].astype(float)
+        log_mass = pool.log_mass[rows] - 0.4 * dimming
+        parts.append(
+            {
+                "redshift": redshift,
+                **MassMorphology.of(population.parameters, kind).draw(log_mass, redshift, rng),
+                **{
+                    f"mag_{name}": magnitudes[rows] + dimming + extinction[name]
+                    for name, magnitudes in zip(passbands, pool.magnitudes, strict=True)
+                },
+                "log_mass": log_mass,
+                "log_sfr": pool.log_sfr[rows] - 0.4 * dimming,
+                "density": density[slab],
+                "is_red": pool.is_red[rows],
+                "extrapolated": shell > 0,
+            }
+        )
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+
+
+def rough_density(population: PopCosmosPopulation, passband: Passband, limit: float) -> float:
+    """Galaxies per deg² brighter than a limit."""
+    return float(_expected(population, {"": passband}, "", limit)[2].sum())
+
+
+def _expected(
+    population: PopCosmosPopulation, passbands: Mapping[str, Passband], selection: str, limit: float
+) -> tuple[Pool, Candidates, np.ndarray]:
+    """With the galaxies per deg² in each cell."""
+    pool = pool_of(population.file, population.pool, tuple(passband.filter for passband in passbands.values()))
+    # Tiles of slightly different depths share their candidates.
+    candidates = _candidates(
+        pool, list(passbands).index(selection), math.ceil(10 * limit) / 10, population.max_redshift
+    )
+    values, shells = population.parameters, np.arange(candidates.counts.shape[1])[:, None]
+    stretch = (1 + (SLAB_EDGES[1:] + SLAB_EDGES[:-1]) / 2) / (1 + REDSHIFT_PIVOT)
+    factor = values["density"] * stretch ** values["density_evolution"] * 10 ** (values["faint_slope"] * SHELL * shells)
+    return pool, candidates, candidates.counts * factor / pool.area
+
+
+@functools.lru_cache(maxsize=8)
+def _candidates(pool: Pool, band: int, limit: float, max_redshift: float) -> Candidates:
+    rows = np.flatnonzero((pool.redshift > MIN_REDSHIFT) & (pool.redshift < max_redshift))
+    slab = np.searchsorted(SLAB_EDGES, pool.redshift) - 1
+    rows, shells = rows[np.argsort(slab[rows], kind="stable")], list[np.ndarray]()
+    while not shells or len(rows):
+        rows = rows[pool.magnitudes[band, rows] + SHELL * len(shells) < limit]
+        shells.append(rows)
+        rows = rows[pool.above_limit[rows] < SHELL]
+    groups = [rows[pool.is_red[rows] == (kind == "red")] for kind in GALAXY_TYPES for rows in shells]
+    counts = np.array([np.bincount(slab[rows], minlength=SLABS) for rows in groups])
+    return Candidates(np.concatenate(groups).astype(np.int32), counts.reshape(len(GALAXY_TYPES), len(shells), SLABS))

@@ -50,3 +50,19 @@ schechter:
   red_sersic_median: {log_uniform: [2.0, 5.0]}
   blue_axis_ratio_mean: {uniform: [0.42, 0.65]}
   red_axis_ratio_mean: {uniform: [0.55, 0.82]}
+# A pop-cosmos model keeps its spectra. Its density and morphology vary.
+popcosmos:
+  density: {log_normal: [1.0, 0.2]}
+  density_evolution: {normal: [0, 0.5]}
+  faint_slope: {uniform: [0.15, 0.4]}
+  blue_size_intercept: {uniform: [0.9, 1.9]}
+  red_size_intercept: {uniform: [0.2, 1.4]}
+  blue_size_mass_slope: {uniform: [0.25, 0.8]}
+  blue_size_evolution: {uniform: [-1.4, 0.2]}
+  red_size_evolution: {uniform: [-1.8, 0.0]}
+  blue_size_scatter: {uniform: [0.3, 0.7]}
+  red_size_scatter: {uniform: [0.3, 0.7]}
+  blue_sersic_median: {log_uniform: [0.7, 2.2]}
+  red_sersic_median: {log_uniform: [1.8, 5.0]}
+  blue_axis_ratio_mean: {uniform: [0.42, 0.65]}
+  red_axis_ratio_mean: {uniform: [0.55, 0.82]}

@@ -20,7 +20,7 @@ from abc_runner.settings import abc_settings
 from abc_runner.store import Store
 
 TILES, SEED = 2, 2017
-METHODS = {"rejection": ["abc.draws=700", "abc.accept=35"], "regression": ["abc.draws=1000", "abc.rounds.draws=200"]}
+METHODS = {"rejection": ["abc.draws=700", "abc.accept=35"], "regression": ["abc.draws=700", "abc.rounds.draws=200"]}
 SPECTRA = {"deep": (24, 7000), "wide": (22.5, 14_000)}  # limit in I, and roughly how many galaxies
 
 

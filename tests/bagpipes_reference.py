@@ -39,7 +39,9 @@ def bagpipes_magnitudes(galaxies, curves, folder):
     bagpipes.config.R_phot = 500
     model = bagpipes.model_galaxy(components(galaxies[0]), filt_list=files)
     dust, wavelength, magnitudes = model.dust_atten, model.wavelengths, []
-    # Birth clouds go as 1/λ, and the intergalactic medium follows Madau, not Inoue.
+    # Calzetti's polynomial goes on below 1200 Å, birth clouds go as 1/λ, and the IGM follows Madau, not Inoue.
+    far = (wavelength > 900) & (wavelength < 1200)
+    dust.A_cont_calz[far] = 1 + 2.659 / 4.05 * np.polyval([0.011, -0.198, 1.509, -2.156], 1e4 / wavelength[far])
     dust.type, dust.A_cont_bc, dust.A_line_bc = "VW07", 5500 / wavelength, 5500 / bagpipes.config.line_wavs
     model.igm.trans = lambda z: intergalactic_transmission(wavelength * (1 + z), z) * (wavelength > 912)
     for galaxy in galaxies:

@@ -45,8 +45,8 @@ def config_for(table, folder, overrides=(), name="galaxies.csv", **entry):
 def test_a_fit_moves_to_the_truth_and_resumes_exactly(mock, tmp_path):
     small = [
         "hidden=[48, 48]",
-        "initialization={galaxies: 512, library: 8000, steps: 800}",
-        "training={batch: 192, steps: 40, epochs: 3}",
+        "initialization={galaxies: 512, library: 8000, steps: 2000}",
+        "training={batch: 192, steps: 60, epochs: 3}",
     ]
     config = config_for(mock, tmp_path, small, area=AREA, redshift="redshift", fit_redshifts=True)
     fit, checkpoints = Fit(config, tmp_path / "checkpoint"), []

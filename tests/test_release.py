@@ -185,5 +185,7 @@ def test_a_mock_catalogue_renders_at_its_density_in_other_bands(tmp_path):
         overrides=[f"population={{model: pop-cosmos, file: {tmp_path}/mock.npz, stars: {{density: 0}}}}"]
     )
     truth = ufigsim.draw_sources(config, area=0.2)
-    assert np.sum(truth["mag_r"] < 24) / 0.2 == pytest.approx(110_280 * np.mean(magnitude(flux[:, 2]) < 24), rel=0.04)
+    assert np.sum(truth["mag_r"] < 24) / 0.2 == pytest.approx(
+        110_280 * float(np.mean(magnitude(flux[:, 2]) < 24)), rel=0.04
+    )
     assert set(np.round(truth["log_sfr"] - truth["log_mass"], 3)) == {-9.2}

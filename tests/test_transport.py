@@ -38,7 +38,7 @@ def test_value_and_gradient_agree_with_pot():
     value, gradient = jax.value_and_grad(divergence)(first, second, blur, iterations=150)
     assert value == pytest.approx(across - (own + other) / 2, rel=1e-3)
     np.testing.assert_allclose(gradient.points, own_plan @ first.points - plan @ second.points, atol=2e-5)
-    assert divergence(first, second, blur) == pytest.approx(value, rel=0.03)
+    assert divergence(first, second, blur) == pytest.approx(float(value), rel=0.03)
 
 
 def test_the_gradient_in_the_weights_matches_a_difference():
@@ -46,7 +46,7 @@ def test_the_gradient_in_the_weights_matches_a_difference():
     step = 0.02 * (first.points[:, 0] - 23) * first.weights
     high, low = (divergence(first._replace(weights=first.weights + sign * step), second, 0.5, 150) for sign in (1, -1))
     assert jax.grad(divergence)(first, second, 0.5, iterations=150).weights @ step == pytest.approx(
-        (high - low) / 2, rel=0.02
+        float(high - low) / 2, rel=0.02
     )
 
 

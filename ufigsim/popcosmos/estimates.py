@@ -22,12 +22,13 @@ LIBRARY_ERROR = 0.05  # relative: how far the nearest draw may be from a galaxy'
 MODEL_ERROR = 0.015  # and the synthesis itself
 MAGNITUDE_WIDTH = 0.4  # a draw may be scaled by this much
 REDSHIFT_WIDTHS = (0.03, 0.002)  # latent, about a spectroscopic redshift: in picking, and in climbing
-KERNEL = 0.7  # width of the prior's Gaussians, over the population's
+# Widths of the prior's Gaussians, over the population's. The calibration leans less on a prior that may be wrong.
+KERNEL, CALIBRATION_KERNEL = 0.7, 1.6
 FREEDOM = 4  # of the t distribution that keeps outliers harmless
 CLIMBING_STEPS = 6
 CALIBRATION_ROUNDS = 10
 CALIBRATION_GALAXIES = 1024
-INDEPENDENT_GALAXIES = 50  # errors of the synthesis keep more from telling more
+INDEPENDENT_GALAXIES = 30  # errors of the synthesis keep more from telling more
 LINE_ERROR = 0.3
 CHUNK = 256
 
@@ -42,7 +43,6 @@ class Estimator:
         self.data, self.library, self.rng = data, jnp.asarray(library), rng
         self.synthesis = Synthesis.of(data.curves, data.settings.ebv)
         self.library_flux = jnp.asarray(fluxes_of(self.synthesis, library))
-        self.widths = KERNEL * self.library.std(axis=0)
 
     def calibrate(self, lines: LineCorrections) -> Calibration:
         """The zero points and line corrections of highest posterior, marginalised over the galaxies to first order."""
@@ -54,7 +54,7 @@ class Estimator:
         calibration, change = Calibration(jnp.ones(bands), lines), np.zeros(len(widths))  # in units of the widths
         for _ in range(CALIBRATION_ROUNDS):
             chosen = self.rng.permutation(rows)[:CALIBRATION_GALAXIES]
-            _, _, curvature, slope = self.estimate(chosen, calibration)
+            _, _, curvature, slope = self.estimate(chosen, calibration, CALIBRATION_KERNEL)
             count = min(len(chosen), INDEPENDENT_GALAXIES)
             curvature = count * curvature.mean(axis=0) * np.outer(widths, widths) + np.eye(len(widths))
             change += np.linalg.solve(curvature, count * slope.mean(axis=0) * widths - change)
@@ -63,12 +63,11 @@ class Estimator:
             calibration = Calibration(jnp.exp(log_zero_points), LineCorrections(offsets, lines.log_scatters))
         return calibration
 
-    def estimate(self, rows: np.ndarray, calibration: Calibration) -> tuple[np.ndarray, ...]:
+    def estimate(self, rows: np.ndarray, calibration: Calibration, kernel: float = KERNEL) -> tuple[np.ndarray, ...]:
         """Latent parameters and calibrated fluxes; then the curvature and slope of ln likelihood in the calibration."""
         redshift = to_latent(np.outer(self.data.redshift[rows], np.ones(len(NAMES))))[:, REDSHIFT]
-        estimate = functools.partial(
-            _estimate, self.synthesis, self.library, self.library_flux, self.widths, calibration
-        )
+        widths = kernel * self.library.std(axis=0)
+        estimate = functools.partial(_estimate, self.synthesis, self.library, self.library_flux, widths, calibration)
         return in_chunks(
             estimate, self.data.flux[rows], self.data.error[rows], redshift, self.rng.random(len(rows)), size=CHUNK
         )

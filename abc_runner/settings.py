@@ -161,7 +161,9 @@ def abc_settings(config: Config) -> AbcSettings:
         return settings
     defaults = read_yaml(Path(__file__).with_name("default_prior.yaml"))
     population = population_of(config)
-    priors = AbcSettings.parse({"priors": defaults[population.variant] | defaults.get(population.model, {})}).priors
+    priors = AbcSettings.parse(
+        {"priors": defaults[population.variant] | defaults.get(config.population.model, {})}
+    ).priors
     covered = {member for name, entry in settings.priors.items() for member in members(name, entry)}
     priors = {name: entry for name, entry in priors.items() if name not in covered}
     return settings.model_copy(update={"priors": priors | settings.priors, "default_priors": False})

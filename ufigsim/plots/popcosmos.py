@@ -30,7 +30,8 @@ def against_data(drawn: Columns, data: Observations) -> Figure:
     model, real = (np.asarray(asinh_magnitude(values, data.softening))[:, shown].T for values in (flux, data.flux))
     figure = Figure(figsize=(2.3 * max(len(names), 3), 7), dpi=100, layout="constrained")
     rows = [
-        part.subplots(1, max(len(names) - row, 1), squeeze=False)[0] for row, part in enumerate(figure.subfigures(3))
+        part.subplots(1, max(len(names) - row, 1), squeeze=False)[0]
+        for row, part in enumerate(np.ravel(figure.subfigures(3)))
     ]
     colors = [
         (f"{names[at]} - {names[at + 1]}", model[at] - model[at + 1], real[at] - real[at + 1])
@@ -43,10 +44,10 @@ def against_data(drawn: Columns, data: Observations) -> Figure:
         axes.hist(theirs, edges, density=True, color=DATA, alpha=0.5, label=data.name)
         axes.hist(ours, edges, density=True, color=MODEL, histtype="step", label="model")
         axes.set(xlabel=label, yticks=[])
-    for axes, (across, up) in zip(rows[2], pairwise(colors), strict=False):
-        for which, color in ((2, DATA), (1, MODEL)):
-            _contours(axes, across[which], up[which], [_edges(across[2]), _edges(up[2])], color)
-        axes.set(xlabel=across[0], ylabel=up[0])
+    for axes, ((across, model_x, real_x), (up, model_y, real_y)) in zip(rows[2], pairwise(colors), strict=False):
+        for x, y, color in ((real_x, real_y, DATA), (model_x, model_y, MODEL)):
+            _contours(axes, x, y, [_edges(real_x), _edges(real_y)], color)
+        axes.set(xlabel=across, ylabel=up)
     rows[0][0].legend()
     return figure
 
@@ -59,7 +60,7 @@ def redshifts(galaxies: Columns, area: float, depth: Depth) -> Figure:
         redshift = galaxies["redshift"][galaxies["depth_mag"] < limit]
         if len(redshift) > 100:
             label = f"{depth.band} < {limit:g}: mean z {redshift.mean():.2f}, {len(redshift) / area:,.0f} per deg²"
-            axes.hist(redshift, edges, density=True, histtype="step", label=label)
+            axes.stairs(*np.histogram(redshift, edges, density=True), label=label)
     axes.set(xlabel="redshift", ylabel="n(z)", xlim=(0, edges[-1]))
     axes.legend()
     return figure

@@ -59,8 +59,9 @@ class Estimator:
             curvature = count * curvature.mean(axis=0) * np.outer(widths, widths) + np.eye(len(widths))
             change += np.linalg.solve(curvature, count * slope.mean(axis=0) * widths - change)
             log_zero_points, offsets = np.split(change * widths, [bands])
-            offsets = jnp.maximum(lines.offsets + offsets, -1)
-            calibration = Calibration(jnp.exp(log_zero_points), LineCorrections(offsets, lines.log_scatters))
+            calibration = Calibration(
+                jnp.exp(log_zero_points), LineCorrections(jnp.maximum(lines.offsets + offsets, -1), lines.log_scatters)
+            )
         return calibration
 
     def estimate(self, rows: np.ndarray, calibration: Calibration, kernel: float = KERNEL) -> tuple[np.ndarray, ...]:

@@ -54,7 +54,7 @@ class Target:
         target = cls(
             synthesis=Synthesis.of(data.curves, data.settings.ebv),
             softening=data.softening,
-            magnitude_range=np.float32(data.settings.magnitude_range),
+            magnitude_range=np.array(data.settings.magnitude_range, np.float32),
             color_range=np.float32(colors + np.array([[-0.1], [0.1]])),
             blurs=(),
             zero_point_error=data.settings.zero_point_error,

@@ -41,7 +41,7 @@ class GalaxyType(Morphology):
     def of(cls, population: SchechterPopulation, name: str) -> Self:
         values = {key: population.parameters[f"{name}_{key}"] for key in TYPE_PARAMETERS}
         sed0, sed1 = (np.array([values.pop(f"sed{z}_{i + 1}") for i in range(TEMPLATES)]) for z in (0, 1))
-        return cls(name, population.evolution == "logarithmic", sed0, sed1, **values)
+        return cls(name=name, logarithmic=population.evolution == "logarithmic", sed0=sed0, sed1=sed1, **values)
 
     def _time(self, redshift: np.ndarray) -> np.ndarray:
         return np.log1p(redshift) if self.logarithmic else redshift

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from abc_runner.executors import Stopped, start_workers, use_one_thread
+from abc_runner.dispatch.executors import Stopped, start_workers, use_one_thread
 from ufigsim import Application, ConfigArgument, SetOption
 
 app = Application("abc-runner", "Infer redshift distributions from real images, by simulating them.")
@@ -38,12 +38,12 @@ def run(
         with start_workers(workers) as pool:
             if pool is None:
                 return
-            from abc_runner.sweep import stopping_cleanly
+            from abc_runner.dispatch.sweep import stopping_cleanly
 
             with stopping_cleanly(f"to resume, run again: abc-runner {shlex.join(sys.argv[1:])}"):
-                from abc_runner import run as runs
-                from abc_runner.cost import estimate_cost
-                from abc_runner.status import describe_status
+                from abc_runner.simulation import run as runs
+                from abc_runner.simulation.cost import estimate_cost
+                from abc_runner.storage.status import describe_status
                 from ufigsim import load_config
 
                 settings = load_config(config, overrides or ())
@@ -61,7 +61,7 @@ def run(
 @app.command()
 def status(folder: RunArgument) -> None:
     """Show progress, failures and the best distances. Works during a run."""
-    from abc_runner.status import describe_status
+    from abc_runner.storage.status import describe_status
 
     print(describe_status(folder))
 
@@ -87,9 +87,9 @@ def posterior(
         use_one_thread()
     with start_workers(workers) as pool:
         if pool is not None:
-            from abc_runner.exports import write_posterior
-            from abc_runner.posterior import infer
-            from abc_runner.recut import with_new_cuts
+            from abc_runner.inference.posterior import infer
+            from abc_runner.inference.recut import with_new_cuts
+            from abc_runner.reports.exports import write_posterior
 
             result = with_new_cuts(folder, overrides, pool) if overrides else infer(folder)
             print(write_posterior(result, output or result.run / "posterior"), flush=True)
@@ -98,7 +98,7 @@ def posterior(
 @app.command()
 def validate(folder: RunArgument) -> None:
     """Check the error bars on held-out simulations, and whether the data lie among the simulations."""
-    from abc_runner.validation import write_validation
+    from abc_runner.reports.validation import write_validation
 
     print(write_validation(folder))
 
@@ -128,7 +128,7 @@ def compare(
     use_one_thread()
     with start_workers(workers) as pool:
         if pool is not None:
-            from abc_runner.compare import PhotozColumns, write_comparison
+            from abc_runner.reports.compare import PhotozColumns, write_comparison
 
             columns = PhotozColumns(ra, dec, redshift, magnitude)
             print(write_comparison(folder, other, columns, pool, draws, predict), flush=True)
@@ -145,7 +145,7 @@ def prior(
 ) -> None:
     """Plot the prior's counts, colours and n(z) against the data, without making an image."""
     use_one_thread()
-    from abc_runner.prior_check import write_prior_check
+    from abc_runner.reports.prior_check import write_prior_check
     from ufigsim import References, load_config, read_yaml
 
     references = References.parse(read_yaml(tables, data)) if tables else None
@@ -159,6 +159,6 @@ def fit_prior(
     data: DataOption = None,
 ) -> None:
     """Build the 31-parameter prior of Herbel et al. 2017 from published tables."""
-    from abc_runner.prior_fit import write_fitted_prior
+    from abc_runner.priors.fit import write_fitted_prior
 
     print(write_fitted_prior(tables, data, output))

@@ -17,14 +17,14 @@ from astropy.table import Table
 from mock_survey import SURVEY, analyse, config_from_prior, true_mean_z, write_observation
 
 import ufigsim
-from abc_runner.diagnostics import fit_of, warnings_for
-from abc_runner.distances import Mmd, common_quantile_order, histogram_distance
-from abc_runner.fields import Footprint
-from abc_runner.observation import sample_objects
+from abc_runner.inference.diagnostics import fit_of, warnings_for
 from abc_runner.regression import Adjustment
+from abc_runner.reports.validation import score
 from abc_runner.settings import abc_settings
-from abc_runner.summaries import Summarizer, fit_scales
-from abc_runner.validation import score
+from abc_runner.simulation.observation import sample_objects
+from abc_runner.summaries.distances import Mmd, common_quantile_order, histogram_distance
+from abc_runner.summaries.features import Summarizer, fit_scales
+from abc_runner.summaries.footprint import Footprint
 
 DRAWS, FACTOR, RUNS, STORED_TRUTHS = 600, 20, 50, 300
 TRUTH_SEED, TABLE_SEED, SPECIAL_SEED = 7001, 7002, 7003  # none was used while the method was tuned

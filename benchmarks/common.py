@@ -5,7 +5,7 @@ import resource
 import time
 from pathlib import Path
 
-from abc_runner.executors import use_one_thread
+from abc_runner.dispatch.executors import use_one_thread
 
 use_one_thread()
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import common  # noqa: F401
 import numpy as np
 
-from abc_runner.executors import start_workers
-from abc_runner.store import Store
-from abc_runner.sweep import sweep
+from abc_runner.dispatch.executors import start_workers
+from abc_runner.dispatch.sweep import sweep
+from abc_runner.storage.store import Store
 
 
 def stand_in(seconds, index):

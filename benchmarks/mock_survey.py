@@ -9,13 +9,13 @@ import numpy as np
 from astropy.io import fits
 
 import ufigsim
-from abc_runner.executors import Workers
-from abc_runner.posterior import infer
-from abc_runner.priors import Prior
-from abc_runner.redshifts import groups_of, mean_redshifts, tally
-from abc_runner.rounds import Region, propose
-from abc_runner.run import run
+from abc_runner.dispatch.executors import Workers
+from abc_runner.inference.posterior import infer
+from abc_runner.priors.prior import Prior
+from abc_runner.priors.rounds import Region, propose
 from abc_runner.settings import abc_settings
+from abc_runner.simulation.run import run
+from abc_runner.summaries.redshifts import groups_of, mean_redshifts, tally
 
 SIDE, PIXEL_SCALE = 640, 0.3
 SKY_SIGMAS = {"g": 0.025, "r": 0.035, "i": 0.045, "z": 0.08}

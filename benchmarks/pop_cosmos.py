@@ -15,11 +15,12 @@ import numpy as np
 import ufigsim
 from ufigsim.kernels.allocator import keep_freed_memory
 from ufigsim.photometry.filters import load_filter
-from ufigsim.popcosmos import release, sampling
+from ufigsim.popcosmos import sampling
 from ufigsim.popcosmos.data_model import magnitude
+from ufigsim.popcosmos.fitting.sinkhorn import Cloud, divergence
 from ufigsim.popcosmos.model import load_model
-from ufigsim.popcosmos.official_bands import band_map
-from ufigsim.popcosmos.sinkhorn import Cloud, divergence
+from ufigsim.popcosmos.official import release
+from ufigsim.popcosmos.official.bands import band_map
 from ufigsim.popcosmos.synthesis import Synthesis, derived_quantities
 from ufigsim.popcosmos.trees import CHUNK, in_chunks
 from ufigsim.settings.base import shipped_file

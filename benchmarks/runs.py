@@ -18,9 +18,9 @@ import yaml
 from astropy.io import fits
 
 import ufigsim
-from abc_runner.posterior import infer
-from abc_runner.simulator import Simulator
-from abc_runner.store import FULL_SHARD, OK, Store
+from abc_runner.inference.posterior import infer
+from abc_runner.simulation.simulator import Simulator
+from abc_runner.storage.store import FULL_SHARD, OK, Store
 from ufigsim import read_arrays, write_arrays
 
 BIN = Path(sys.executable).parent

@@ -19,12 +19,12 @@ import numpy as np
 from astropy.table import Table
 
 import ufigsim
-from abc_runner.distances import Mmd
-from abc_runner.fields import Footprint
-from abc_runner.observation import sample_objects
-from abc_runner.redshifts import tally
 from abc_runner.settings import abc_settings
-from abc_runner.summaries import Summarizer, fit_scales
+from abc_runner.simulation.observation import sample_objects
+from abc_runner.summaries.distances import Mmd
+from abc_runner.summaries.features import Summarizer, fit_scales
+from abc_runner.summaries.footprint import Footprint
+from abc_runner.summaries.redshifts import tally
 
 SCENE, CONFIG = SHARED / "bench/scene_4096.fits", SHARED / "bench/subaru_bench.yaml"
 

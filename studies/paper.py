@@ -13,11 +13,11 @@ from astropy.io import fits
 from astropy.table import Table
 
 import ufigsim
-from abc_runner.priors import Prior
-from abc_runner.redshifts import groups_of, mean_redshifts, tally
-from abc_runner.rounds import Region, propose
+from abc_runner.priors.prior import Prior
+from abc_runner.priors.rounds import Region, propose
 from abc_runner.settings import abc_settings
-from abc_runner.store import Store
+from abc_runner.storage.store import Store
+from abc_runner.summaries.redshifts import groups_of, mean_redshifts, tally
 
 TILES, SEED = 2, 2017
 METHODS = {"rejection": ["abc.draws=700", "abc.accept=35"], "regression": ["abc.draws=700", "abc.rounds.draws=200"]}

@@ -13,10 +13,10 @@ from astropy.table import Table
 from ufigsim.kernels.allocator import keep_freed_memory
 from ufigsim.photometry.filters import load_filter
 from ufigsim.popcosmos.data_model import POGSON, LineCorrections, magnitude
-from ufigsim.popcosmos.fit import Fit
-from ufigsim.popcosmos.initialization import initialize
-from ufigsim.popcosmos.observations import read_observations
-from ufigsim.popcosmos.official_bands import BANDS
+from ufigsim.popcosmos.fitting.fit import Fit
+from ufigsim.popcosmos.fitting.initialization import initialize
+from ufigsim.popcosmos.fitting.observations import read_observations
+from ufigsim.popcosmos.official.bands import BANDS
 from ufigsim.popcosmos.parameters import NAMES, REDSHIFT, to_physical
 from ufigsim.popcosmos.parametric import draw_parametric
 from ufigsim.popcosmos.sampling import sample_catalog, true_fluxes

@@ -1,4 +1,6 @@
-# The fit that ships. First: ufigsim extract demo -o studies/made/hsc
+# The fit that ships:
+#   ufigsim extract demo -o studies/made/hsc
+#   ufigsim popcosmos fit studies/popcosmos_shipped.yaml -o catalogs/ufigsim-zch1.npz
 extends: _zcosmos.yaml
 name: ufigsim-zch1
 catalogs:

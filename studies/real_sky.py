@@ -14,11 +14,11 @@ from astropy.table import Table, vstack
 from scipy.spatial import KDTree
 
 import ufigsim
-from abc_runner.distances import thinned
-from abc_runner.figures import DATA, POSTERIOR, band, new_figure
-from abc_runner.observation import measured_config, stored_catalog
-from abc_runner.posterior import infer
-from ufigsim.population.schechter import draw_galaxies
+from abc_runner.inference.posterior import infer
+from abc_runner.reports.figures import DATA, POSTERIOR, band, new_figure
+from abc_runner.simulation.observation import measured_config, stored_catalog
+from abc_runner.summaries.distances import thinned
+from ufigsim.population.schechter.galaxies import draw_galaxies
 
 HERE = Path(__file__).parent
 RUNS = {

@@ -1,5 +1,7 @@
 """Small surveys and truth tables, and the commands as a user runs them."""
 
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +15,7 @@ import ufigsim
 
 PIXEL_SCALE = 0.2
 ZERO_POINT = 30.0
+ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 
 
@@ -73,3 +76,17 @@ def error_of(name, *arguments, **options):
     (line,) = (line for line in stderr.splitlines() if line.startswith("error: "))
     assert stderr.endswith(line + "\n")
     return line
+
+
+def examples(page, language):
+    """The code blocks of a page of the manual."""
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def run_example(example, language, folder):
+    program = {"sh": ["bash", "-e", "-c"], "python": [sys.executable, "-c"]}[language]
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    result = subprocess.run(
+        [*program, example], cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stderr

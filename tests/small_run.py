@@ -5,7 +5,7 @@ from astropy.table import Table
 from helpers import as_real, config_of, write_yaml
 
 import ufigsim
-from abc_runner.store import Store
+from abc_runner.storage.store import Store
 
 PSF = {"fwhm": 1.0}
 COLUMNS = ("round", "status", "log_proposal", "latent", "parameters", "features", "distances", "nz", "tallies")

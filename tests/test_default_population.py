@@ -8,8 +8,8 @@ from astropy.table import Table
 from helpers import command, survey
 
 import ufigsim
-from abc_runner.prior_check import prior_populations
-from abc_runner.priors import Prior
+from abc_runner.priors.prior import Prior
+from abc_runner.reports.prior_check import prior_populations
 from abc_runner.settings import abc_settings
 
 TOOLS = Path(__file__).parents[1] / "tools"

@@ -1,36 +1,30 @@
 """The manual's examples run, and its reference is current."""
 
-import os
-import re
+import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from helpers import BIN, survey
+from helpers import BIN, ROOT, examples, run_example, survey
 
 import ufigsim
+from abc_runner.priors.prior import Prior
 from abc_runner.settings import abc_settings
+from ufigsim.settings.loading import load_fit_config
 from ufigsim.settings.yaml_files import parse_yaml
 
-ROOT = Path(__file__).parents[1]
 
-
-def examples(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize("page", ["tiles.md", "survey.md", "inference.md", "cluster.md"])
+@pytest.mark.parametrize(
+    "page", ["../README.md", "tiles.md", "survey.md", "inference.md", "cluster.md", "popcosmos.md"]
+)
 def test_the_examples_run(page, tmp_path):
-    if page == "cluster.md" and not (BIN / "mpirun").exists():
+    if page in ("../README.md", "cluster.md") and not (BIN / "mpirun").exists():
         pytest.skip("mpich is not installed")
-    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-    for program, language in ((["bash", "-e", "-c"], "sh"), ([sys.executable, "-c"], "python")):
+    (tmp_path / "fit.yaml").write_text(examples("popcosmos.md", "yaml")[0])
+    for language in ("sh", "python"):
         for example in examples(page, language):
-            result = subprocess.run(
-                [*program, example], cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
-            )
-            assert result.returncode == 0, result.stderr
+            if not example.startswith(("make", "ufigsim popcosmos import")):  # test_release.py runs the latter
+                run_example(example, language, tmp_path)
 
 
 def test_the_example_configs_are_valid(tmp_path):
@@ -41,6 +35,18 @@ def test_the_example_configs_are_valid(tmp_path):
     for example in examples("inference.md", "yaml"):
         config = ufigsim.load_config(survey(bands="ri") | parse_yaml(example, tmp_path, ""))
         assert abc_settings(config).priors
+
+
+def test_the_studies_configs_are_valid(tmp_path):
+    studies = shutil.copytree(ROOT / "studies", tmp_path / "studies", ignore=shutil.ignore_patterns("data", "made"))
+    (studies / "tiles").mkdir()
+    for band in "griz":
+        (studies / f"tiles/first_{band}.fits").touch()
+    for name, parameters in {"hsc": 44, "kids": 44, "suprime_cam": 31}.items():
+        config = ufigsim.load_config(studies / f"{name}.yaml")
+        assert len(abc_settings(config).spectroscopy) == 2
+        assert Prior(config, abc_settings(config)).size >= parameters
+    assert len(load_fit_config(studies / "popcosmos_shipped.yaml").catalogs) == 3
 
 
 def test_the_config_reference_is_current():

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import ufigsim
 from abc_runner.settings import Spectroscopy
-from abc_runner.spectroscopy import read_spectroscopy
+from abc_runner.summaries.spectroscopy import read_spectroscopy
 from ufigsim.photometry.filters import load_filter
 
 CONFIG = config_of((400, 400), "gr", sky_sigma=0.4)

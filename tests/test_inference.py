@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from abc_runner.curves import to_histograms, to_quantiles
-from abc_runner.diagnostics import goodness_of_fit
-from abc_runner.distances import Mmd, common_quantile_order, histogram_distance
+from abc_runner.inference.curves import to_histograms, to_quantiles
+from abc_runner.inference.diagnostics import goodness_of_fit
+from abc_runner.priors.rounds import Region, narrow, propose, schedule
 from abc_runner.regression import Adjustment
-from abc_runner.rounds import Region, narrow, propose, schedule
+from abc_runner.reports.validation import score
 from abc_runner.settings import AbcSettings
-from abc_runner.validation import score
+from abc_runner.summaries.distances import Mmd, common_quantile_order, histogram_distance
 
 
 @given(st.integers(0, 999), st.integers(2, 25), st.integers(2, 25), st.integers(1, 10), st.floats(0.3, 5))

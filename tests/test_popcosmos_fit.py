@@ -8,8 +8,8 @@ from helpers import write_yaml
 import ufigsim
 from ufigsim.photometry.filters import load_filter
 from ufigsim.popcosmos.data_model import POGSON, magnitude
-from ufigsim.popcosmos.fit import Fit
-from ufigsim.popcosmos.observations import read_observations
+from ufigsim.popcosmos.fitting.fit import Fit
+from ufigsim.popcosmos.fitting.observations import read_observations
 from ufigsim.popcosmos.parameters import REDSHIFT, to_physical
 from ufigsim.popcosmos.parametric import draw_parametric
 from ufigsim.popcosmos.sampling import sample_catalog

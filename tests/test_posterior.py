@@ -12,10 +12,10 @@ from helpers import PIXEL_SCALE, as_real, command, config_of, error_of, write_ya
 from small_run import write_observation
 
 import ufigsim
-from abc_runner.observation import Observation
 from abc_runner.settings import Spectroscopy
-from abc_runner.spectroscopy import SpectroscopicSample
-from abc_runner.store import Store
+from abc_runner.simulation.observation import Observation
+from abc_runner.storage.store import Store
+from abc_runner.summaries.spectroscopy import SpectroscopicSample
 
 
 def posterior(run, output, *options):

@@ -9,18 +9,19 @@ import h5py
 import numpy as np
 import pytest
 from astropy.table import Table
-from helpers import command, config_of, error_of
+from helpers import config_of, error_of, examples, run_example
 
 import ufigsim
 from ufigsim.photometry.filters import load_filter
-from ufigsim.popcosmos import release, sampling
+from ufigsim.popcosmos import sampling
 from ufigsim.popcosmos.data_model import asinh_magnitude, magnitude
 from ufigsim.popcosmos.model import load_model, save_model
-from ufigsim.popcosmos.official_bands import BANDS, band_map
+from ufigsim.popcosmos.official import release
+from ufigsim.popcosmos.official.bands import BANDS, band_map
+from ufigsim.popcosmos.official.torch_files import array, opened
 from ufigsim.popcosmos.parameters import to_physical
 from ufigsim.popcosmos.parametric import draw_parametric
 from ufigsim.popcosmos.synthesis import Synthesis, fluxes_of
-from ufigsim.popcosmos.torch_files import array, opened
 
 SURVEY_LIKE = slice(1000, None)
 
@@ -87,9 +88,9 @@ def test_the_built_in_synthesis_is_near_the_emulators(model):
 
 
 def test_a_clone_imports_and_samples(clone, tmp_path):
-    command("ufigsim", "popcosmos", "import", clone, "-o", tmp_path / "model")
-    command("ufigsim", "popcosmos", "sample", tmp_path / "model", "-n", 500, "-o", tmp_path / "sample.fits")
-    table = Table.read(tmp_path / "sample.fits")
+    (tmp_path / "pop-cosmos").symlink_to(clone)
+    run_example(examples("popcosmos.md", "sh")[-1], "sh", tmp_path)
+    table = Table.read(tmp_path / "official.fits")
     assert len(table) == 500 and np.isfinite(table["mag_y"]).all() and table["depth_mag"].max() < 26
     assert len(table) / table.meta["AREA"] == pytest.approx(331_200, rel=0.15)
 

@@ -14,7 +14,7 @@ import pytest
 from helpers import BIN, command, error_of
 from small_run import assert_same_draws, write_observation
 
-from abc_runner.store import Store
+from abc_runner.storage.store import Store
 
 LAUNCHERS = {
     "mpich": [BIN / "mpirun", "-n"],
@@ -172,7 +172,7 @@ def test_an_error_on_one_rank_ends_the_job(finished, tmp_path, mpirun):
     (tmp_path / "sitecustomize.py").write_text(
         "import os\n"
         "if '2' in (os.environ.get('PMI_RANK'), os.environ.get('OMPI_COMM_WORLD_RANK')):\n"
-        "    from abc_runner.simulator import Simulator\n"
+        "    from abc_runner.simulation.simulator import Simulator\n"
         "    Simulator.simulate = lambda self, index: 1 / 0\n"
     )
     arguments = ["run", finished[0], "-o", tmp_path / "run", "--draws", 100_000]

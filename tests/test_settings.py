@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ufigsim
-from abc_runner.priors import Prior
+from abc_runner.priors.prior import Prior
 from abc_runner.settings import abc_settings
 from ufigsim.settings.expressions import evaluate
 from ufigsim.settings.loading import presets

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abc_runner.executors import Workers
-from abc_runner.store import Store, unbroken
-from abc_runner.sweep import sweep
+from abc_runner.dispatch.executors import Workers
+from abc_runner.dispatch.sweep import sweep
+from abc_runner.storage.store import Store, unbroken
 from ufigsim import DamagedFileError
 
 

@@ -11,7 +11,7 @@ from ufigsim.photometry.filters import load_filter
 from ufigsim.photometry.magnitudes import band_extinction
 from ufigsim.popcosmos.data_model import magnitude
 from ufigsim.popcosmos.library import CALIBRATED_LINES, spectral_library
-from ufigsim.popcosmos.official_bands import BANDS
+from ufigsim.popcosmos.official.bands import BANDS
 from ufigsim.popcosmos.parameters import NAMES, to_physical
 from ufigsim.popcosmos.parametric import draw_parametric
 from ufigsim.popcosmos.synthesis import Synthesis, derived_quantities

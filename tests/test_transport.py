@@ -11,8 +11,8 @@ from scipy import stats
 
 from ufigsim.popcosmos.data_model import DataModel, GaussianErrors
 from ufigsim.popcosmos.diffusion import Diffusion, VarianceExploding, VariancePreserving
+from ufigsim.popcosmos.fitting.sinkhorn import Cloud, divergence
 from ufigsim.popcosmos.networks import Network
-from ufigsim.popcosmos.sinkhorn import Cloud, divergence
 
 
 def clouds(seed, sizes=(300, 401), dimensions=5):

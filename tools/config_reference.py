@@ -6,7 +6,7 @@ import re
 from pydantic_core import to_jsonable_python
 
 from abc_runner import settings as abc
-from ufigsim.settings import config, extraction, files, population, psf, survey
+from ufigsim.settings import config, extraction, files, popcosmos, population, psf, survey
 from ufigsim.settings.base import Settings
 
 INTRODUCTION = """\
@@ -34,7 +34,9 @@ SECTIONS = {
     "psf, with `model: double_moffat`": psf.DoubleMoffatPsf,
     "psf, with `model: stamp`": psf.StampPsf,
     "psf.variation": psf.PsfVariation,
+    "population, with `model: schechter` or `pop-cosmos`": population.DrawnPopulation,
     "population, with `model: schechter` (the default)": population.SchechterPopulation,
+    "population, with `model: pop-cosmos`": population.PopCosmosPopulation,
     "population.stars": population.Stars,
     "population, with `model: catalog`": population.CatalogPopulation,
     "extraction": extraction.Extraction,
@@ -49,7 +51,17 @@ SECTIONS = {
     "abc.uncertainties": abc.Uncertainties,
     "abc.spectroscopy.N": abc.Spectroscopy,
     "abc.limits": abc.DrawLimits,
+    "A pop-cosmos fit": popcosmos.FitConfig,
+    "A pop-cosmos fit: catalogs.NAME": popcosmos.FitCatalog,
+    "A pop-cosmos fit: catalogs.NAME.bands.NAME": popcosmos.CatalogBand,
+    "A pop-cosmos fit: counts.NAME": popcosmos.FitCounts,
+    "A pop-cosmos fit: initialization": popcosmos.Initialization,
+    "A pop-cosmos fit: training": popcosmos.Training,
 }
+PARAMETERS = [
+    ("of the Schechter population with linear evolution", "linear", population.TYPE_PARAMETERS, {}),
+    ("of pop-cosmos", "popcosmos", population.MASS_MORPHOLOGY, population.ABUNDANCE),
+]
 
 
 def default_of(field):
@@ -64,25 +76,28 @@ def reference():
     lines = [INTRODUCTION]
     for title, model in SECTIONS.items():
         lines += [f"## {title}", "", *([" ".join(model.__doc__.split()), ""] if model.__doc__ else [])]
+        shared = population.DrawnPopulation.model_fields if population.DrawnPopulation in model.__bases__ else ()
         lines += ["| entry | default | meaning |", "|---|---|---|"]
         lines += [
             f"| `{name}` | {default_of(field)} | {field.description} |"
             for name, field in model.model_fields.items()
-            if field.description
+            if field.description and name not in shared
         ]
         lines.append("")
-    lines += [
-        "## population.parameters",
-        "",
-        "Each name takes the prefix `blue_` or `red_`. The defaults are those for linear evolution.",
-        "",
-    ]
-    lines += ["| parameter | blue | red | range | meaning |", "|---|---|---|---|---|"]
-    fitted = population.fitted_parameters("linear")
-    for name, (low, high, meaning) in population.TYPE_PARAMETERS.items():
-        blue, red = fitted[f"blue_{name}"], fitted[f"red_{name}"]
-        lines.append(f"| `{name}` | {blue:.4g} | {red:.4g} | {low:g} to {high:g} | {meaning} |")
-    return "\n".join(lines)
+    for title, variant, by_type, others in PARAMETERS:
+        fitted = population.fitted_parameters(variant)
+        lines += [
+            f"## population.parameters, {title}",
+            "",
+            "Names with two defaults take the prefix `blue_` or `red_`.",
+            "",
+        ]
+        lines += ["| parameter | default: blue, red | range | meaning |", "|---|---|---|---|"]
+        for name, (low, high, meaning) in (others | by_type).items():
+            defaults = ", ".join(f"{fitted[key]:.4g}" for key in (name, f"blue_{name}", f"red_{name}") if key in fitted)
+            lines.append(f"| `{name}` | {defaults} | {low:g} to {high:g} | {meaning} |")
+        lines.append("")
+    return "\n".join(lines[:-1])
 
 
 if __name__ == "__main__":

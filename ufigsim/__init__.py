@@ -5,7 +5,7 @@ __init__.pyi lists the public names. They load on first use, so that importing t
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 # Raised whenever the same config and seed would give another catalogue. Runs record it.
 SIMULATOR_VERSION = 1
 

@@ -1,7 +1,7 @@
 from .errors import ConfigError, DamagedFileError, DataError, UfigsimError, WorkLimitError
-from .io.archives import atomic, read_arrays, read_json, write_arrays, write_json
+from .io.archives import atomic, read_arrays, read_json, refuse_to_overwrite, write_arrays, write_json
 from .io.sky import tile_wcs
-from .io.tables import is_galaxy_redshift, is_placeholder, read_columns, read_labels, usable_rows
+from .io.tables import is_galaxy_redshift, is_placeholder, outside_ranges, read_columns, read_labels, usable_rows
 from .measure.flags import Flag
 from .measure.samples import Selection
 from .photometry.cosmology import arcsec_per_kpc
@@ -18,11 +18,11 @@ from .pipeline.stages import (
     select_sample,
     simulate_tile,
 )
-from .population.forecast import rough_census, weighted_galaxies
-from .population.galaxies import draw_redshifts
-from .population.galaxy_type import GalaxyType
+from .population.models import draw_redshifts
 from .population.redshift_estimate import estimate_redshifts
-from .population.references import Comparison
+from .population.schechter.forecast import rough_census, weighted_galaxies
+from .population.schechter.galaxy_type import GalaxyType
+from .population.schechter.references import Comparison
 from .settings.base import FilePath, FilterName, Name, NonNegative, Positive, Range, Settings, leaves, unknown_name
 from .settings.config import Config
 from .settings.loading import load_config
@@ -83,6 +83,7 @@ __all__ = [
     "log_warnings",
     "match_truth",
     "measure_conditions",
+    "outside_ranges",
     "progress",
     "random_stream",
     "read_arrays",
@@ -92,6 +93,7 @@ __all__ = [
     "read_yaml",
     "real_catalog",
     "real_images",
+    "refuse_to_overwrite",
     "render_images",
     "rough_census",
     "select_sample",

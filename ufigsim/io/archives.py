@@ -1,4 +1,4 @@
-"""Writing files so that a killed job leaves either the whole file or none."""
+"""Writing files so that a killed job leaves either the whole file or none, and never over an input."""
 
 import contextlib
 import json
@@ -11,7 +11,14 @@ from typing import IO, Any
 
 import numpy as np
 
-from ufigsim.errors import DamagedFileError
+from ufigsim.errors import ConfigError, DamagedFileError
+
+
+def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    protected = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in protected:
+            raise ConfigError(f"{path} is one of the inputs; write elsewhere")
 
 
 @contextlib.contextmanager

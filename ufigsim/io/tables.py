@@ -4,7 +4,7 @@ import csv
 import logging
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,15 @@ def is_placeholder(values: np.ndarray) -> np.ndarray:
 def is_galaxy_redshift(values: np.ndarray) -> np.ndarray:
     """Where a catalogue has a redshift, and not that of a star. Some write 9.99 for none."""
     return ~is_placeholder(values) & (values > STELLAR_REDSHIFT) & (np.abs(values - 9.9) >= 0.1)
+
+
+def outside_ranges(columns: Columns, ranges: Iterable[tuple[str, tuple[float, float]]]) -> dict[str, np.ndarray]:
+    """The rows that each range of a column rejects, under that reason."""
+    rejected: Columns = {}
+    for name, (low, high) in ranges:
+        reason = f"outside the range of {name}"
+        rejected[reason] = rejected.get(reason, False) | ~((columns[name] >= low) & (columns[name] <= high))
+    return rejected
 
 
 def usable_rows(path: Path, rejections: Mapping[str, np.ndarray], fewest: int) -> np.ndarray:

@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter
 from ufigsim.io.tables import Columns
 from ufigsim.photometry.cosmology import volume_element
 from ufigsim.popcosmos.data_model import asinh_magnitude
+from ufigsim.popcosmos.fitting.observations import Observations
 from ufigsim.popcosmos.model import Depth
-from ufigsim.popcosmos.observations import Observations
 from ufigsim.popcosmos.parametric import main_sequence, mass_functions
 
 GALAXIES, OBSERVED_GALAXIES = 200_000, 20_000
@@ -29,10 +29,8 @@ def against_data(drawn: Columns, data: Observations) -> Figure:
     names, flux = [data.bands[band] for band in shown], np.column_stack([drawn[f"flux_{band}"] for band in data.bands])
     model, real = (np.asarray(asinh_magnitude(values, data.softening))[:, shown].T for values in (flux, data.flux))
     figure = Figure(figsize=(2.3 * max(len(names), 3), 7), dpi=100, layout="constrained")
-    rows = [
-        part.subplots(1, max(len(names) - row, 1), squeeze=False)[0]
-        for row, part in enumerate(np.ravel(figure.subfigures(3)))
-    ]
+    grid = figure.add_gridspec(3)
+    rows = [figure.add_subfigure(grid[row]).subplots(1, max(len(names) - row, 1), squeeze=False)[0] for row in range(3)]
     colors = [
         (f"{names[at]} - {names[at + 1]}", model[at] - model[at + 1], real[at] - real[at + 1])
         for at in range(len(names) - 1)

@@ -10,7 +10,7 @@ from ufigsim.io.archives import read_arrays, write_arrays
 from ufigsim.photometry.filters import Filter
 from ufigsim.popcosmos.data_model import DataModel, LineCorrections
 from ufigsim.popcosmos.diffusion import Diffusion
-from ufigsim.popcosmos.emulators import Emulators, SurvivingMass
+from ufigsim.popcosmos.official.emulators import Emulators, SurvivingMass
 from ufigsim.popcosmos.parameters import Cosmology
 from ufigsim.popcosmos.synthesis import Synthesis
 from ufigsim.popcosmos.trees import Array, from_arrays, record, static, to_arrays

@@ -11,9 +11,9 @@ from ufigsim.io.tables import Columns
 from ufigsim.photometry.filters import Filter
 from ufigsim.popcosmos.data_model import DataModel, LineCorrections, magnitude
 from ufigsim.popcosmos.diffusion import Diffusion
-from ufigsim.popcosmos.emulators import Emulators
 from ufigsim.popcosmos.model import Catalog, Mock, Model
-from ufigsim.popcosmos.official_bands import band_map
+from ufigsim.popcosmos.official.bands import band_map
+from ufigsim.popcosmos.official.emulators import Emulators
 from ufigsim.popcosmos.parameters import NAMES, by_name, to_physical
 from ufigsim.popcosmos.synthesis import Synthesis, derived_quantities
 from ufigsim.popcosmos.trees import CHUNK, Array, in_chunks

@@ -9,7 +9,7 @@ from ufigsim.io.sky import sky_positions
 from ufigsim.io.tables import Columns
 from ufigsim.photometry.filters import Passband
 from ufigsim.photometry.magnitudes import band_extinction
-from ufigsim.population.galaxies import MODELS
+from ufigsim.population.models import MODELS
 from ufigsim.population.stars import draw_stars
 from ufigsim.population.truth import lensed, read_truth
 from ufigsim.psf import PIXEL_VARIANCE, psf_mixture

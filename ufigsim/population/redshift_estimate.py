@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from ufigsim.io.tables import Columns
 from ufigsim.photometry.filters import Passband
-from ufigsim.population.schechter import draw_galaxies
+from ufigsim.population.schechter.galaxies import draw_galaxies
 from ufigsim.settings.conditions import TileConditions
 from ufigsim.settings.population import SchechterPopulation
 from ufigsim.streams import random_stream

@@ -8,11 +8,12 @@ import numpy as np
 from astropy.table import Table
 
 from ufigsim.errors import ConfigError, DataError
+from ufigsim.io.archives import refuse_to_overwrite
 from ufigsim.pipeline import stages
 from ufigsim.pipeline.conditions import conditions_of, measure_conditions
 from ufigsim.plots.conditions import plot_conditions
 from ufigsim.population.field import point_source_magnitude
-from ufigsim.products.files import provenance, refuse_to_overwrite, write_table
+from ufigsim.products.files import provenance, write_table
 from ufigsim.psf import star_profile
 from ufigsim.settings.config import Config
 from ufigsim.terminal import progress

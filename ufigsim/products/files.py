@@ -1,7 +1,6 @@
-"""Writing outputs, with their provenance, and never over an input."""
+"""Images and tables, with their provenance."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +9,11 @@ from astropy.io import fits
 from astropy.table import Table
 
 import ufigsim
-from ufigsim.errors import ConfigError
 from ufigsim.io.sky import tile_wcs
 from ufigsim.settings.conditions import TileConditions
 from ufigsim.settings.config import Config
 
 FORMAT_VERSION = 1
-
-
-def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    protected = {path.resolve() for path in inputs}
-    for path in outputs:
-        if path.resolve() in protected:
-            raise ConfigError(f"{path} is one of the inputs; write to another folder")
 
 
 def provenance(config: Config, **cards: Any) -> tuple[fits.Header, fits.BinTableHDU]:

@@ -9,11 +9,12 @@ from astropy.table import Table
 
 import ufigsim
 from ufigsim.errors import ConfigError, WorkLimitError
+from ufigsim.io.archives import refuse_to_overwrite
 from ufigsim.photometry.filters import load_filter
 from ufigsim.popcosmos.data_model import POGSON
 from ufigsim.popcosmos.model import Mock, Model, load_model, save_model
 from ufigsim.popcosmos.sampling import sample_catalog, sample_sky
-from ufigsim.products.files import FORMAT_VERSION, refuse_to_overwrite
+from ufigsim.products.files import FORMAT_VERSION
 from ufigsim.settings.base import shipped_file, unknown_name
 from ufigsim.settings.popcosmos import CatalogBand, FitConfig
 from ufigsim.settings.population import SHIPPED_MODEL
@@ -76,7 +77,7 @@ def _filters(bands: Sequence[str]) -> dict[str, str | Path]:
 
 
 def write_import(source: Path, output: Path) -> str:
-    from ufigsim.popcosmos.release import import_official
+    from ufigsim.popcosmos.official.release import import_official
 
     _refuse_other_files(output, [source])
     model = import_official(source)
@@ -87,7 +88,7 @@ def write_import(source: Path, output: Path) -> str:
 def write_fit(config: FitConfig, output: Path) -> str:
     import jax
 
-    from ufigsim.popcosmos.fit import Fit
+    from ufigsim.popcosmos.fitting.fit import Fit
 
     _refuse_other_files(output, list(config.files()))
     print(f"fitting on {jax.devices()[0].device_kind}", file=sys.stderr, flush=True)
@@ -112,7 +113,7 @@ def write_fit(config: FitConfig, output: Path) -> str:
 
 def write_plots(path: Path | None, folder: Path, config: FitConfig | None) -> list[Path]:
     from ufigsim.plots import popcosmos as plots
-    from ufigsim.popcosmos.observations import read_observations
+    from ufigsim.popcosmos.fitting.observations import read_observations
 
     model = load_model(path or shipped_file(SHIPPED_MODEL))
     known = {entry.name: entry for entry in model.catalogs} if isinstance(model, Model) else {}

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ufigsim.errors import ConfigError
-from ufigsim.population.fit import fit_population
-from ufigsim.population.references import Comparison
-from ufigsim.products.files import refuse_to_overwrite
+from ufigsim.io.archives import refuse_to_overwrite
+from ufigsim.population.schechter.fit import fit_population
+from ufigsim.population.schechter.references import Comparison
 from ufigsim.settings.population import SchechterPopulation
 from ufigsim.settings.references import References
 from ufigsim.settings.yaml_files import dump_yaml, read_yaml

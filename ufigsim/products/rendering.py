@@ -6,11 +6,12 @@ from pathlib import Path
 from astropy.table import Table
 
 from ufigsim.errors import DataError
+from ufigsim.io.archives import refuse_to_overwrite
 from ufigsim.io.tables import read_columns
 from ufigsim.pipeline import stages
 from ufigsim.pipeline.conditions import conditions_of, measure_conditions
 from ufigsim.plots.color import save_color_image
-from ufigsim.products.files import provenance, refuse_to_overwrite, write_image, write_table
+from ufigsim.products.files import provenance, write_image, write_table
 from ufigsim.render.tile import Renderer
 from ufigsim.settings.config import Config
 from ufigsim.settings.population import CatalogPopulation

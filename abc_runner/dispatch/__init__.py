@@ -1,0 +1,1 @@
+"""Handing draws to local processes or MPI ranks."""

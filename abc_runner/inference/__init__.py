@@ -1,0 +1,1 @@
+"""From stored draws to a posterior, and whether to believe it."""

@@ -1,0 +1,1 @@
+"""Where the parameters of draws come from."""

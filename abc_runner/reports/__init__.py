@@ -1,0 +1,1 @@
+"""What users read and take away: exports, the report, comparisons and checks."""

@@ -1,0 +1,1 @@
+"""What is kept of a catalogue, real or simulated, and how two are compared."""

@@ -1,0 +1,1 @@
+"""The authors' release: its files, emulators and bands."""

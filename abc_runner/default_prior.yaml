@@ -55,10 +55,10 @@ popcosmos:
   density: {log_normal: [1.0, 0.2]}
   density_evolution: {normal: [0, 0.5]}
   faint_slope: {uniform: [0.15, 0.4]}
-  blue_size_intercept: {uniform: [0.9, 1.9]}
-  red_size_intercept: {uniform: [0.2, 1.4]}
-  blue_size_mass_slope: {uniform: [0.25, 0.8]}
-  blue_size_evolution: {uniform: [-1.4, 0.2]}
+  blue_size_intercept: {uniform: [0.7, 1.7]}
+  red_size_intercept: {uniform: [-0.1, 1.1]}
+  blue_size_mass_slope: {uniform: [0.35, 0.9]}
+  blue_size_evolution: {uniform: [-1.3, 0.3]}
   red_size_evolution: {uniform: [-1.8, 0.0]}
   blue_size_scatter: {uniform: [0.3, 0.7]}
   red_size_scatter: {uniform: [0.3, 0.7]}

@@ -1,4 +1,9 @@
+# Written by tools/fit_morphology.py.
 population:
   model: pop-cosmos
-  parameters: {density: 1.0, density_evolution: 0.0, faint_slope: 0.28, blue_size_intercept: 1.4, blue_size_mass_slope: 0.5, blue_size_mass_bend: 0.0, blue_size_evolution: -0.7, blue_size_scatter: 0.45, blue_sersic_median: 1.2, blue_sersic_scatter: 0.7, blue_sersic_mass_slope: 0.1, blue_axis_ratio_mean: 0.52, blue_axis_ratio_concentration: 4.7,
-    red_size_intercept: 0.7, red_size_mass_slope: 0.3, red_size_mass_bend: 1.2, red_size_evolution: -1.0, red_size_scatter: 0.45, red_sersic_median: 3.0, red_sersic_scatter: 0.5, red_sersic_mass_slope: 0.3, red_axis_ratio_mean: 0.7, red_axis_ratio_concentration: 5.2}
+  parameters: {density: 1.0, density_evolution: 0.0, faint_slope: 0.27, blue_axis_ratio_mean: 0.518, blue_axis_ratio_concentration: 4.681,
+    red_axis_ratio_mean: 0.722, red_axis_ratio_concentration: 5.249, blue_size_intercept: 1.215, red_size_intercept: 0.285,
+    blue_size_mass_slope: 0.646, red_size_mass_slope: 0.608, blue_size_mass_bend: 0.019, red_size_mass_bend: 0.88,
+    blue_size_evolution: -0.513, red_size_evolution: -0.532, blue_size_scatter: 0.437, red_size_scatter: 0.448,
+    blue_sersic_median: 1.077, red_sersic_median: 3.805, blue_sersic_scatter: 0.818, red_sersic_scatter: 0.346,
+    blue_sersic_mass_slope: 0.05, red_sersic_mass_slope: 0.389}

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from astropy.table import Table
+from extinction import odonnell94
 from helpers import command, config_of, error_of
 
 import ufigsim
@@ -80,7 +81,9 @@ def test_density_extinction_and_structure_act_as_they_say(sky, config):
     denser = ufigsim.draw_sources(config.with_parameters({"density": 2, "density_evolution": -1}), area=0.5)
     assert len(denser) == pytest.approx(np.sum(1.8 / (1 + sky["redshift"])), rel=0.01)
     dusty = ufigsim.draw_sources(config.model_copy(update={"survey": config.survey.replace(ebv=0.2)}), area=0.3)
-    assert dusty["mag_i"][~dusty["extrapolated"]].max() == pytest.approx(25 + 0.2 * 1.92, abs=0.02)
+    assert dusty["mag_i"][~dusty["extrapolated"]].max() == pytest.approx(
+        25 + odonnell94(np.array([7700.0]), 0.2 * 3.1, 3.1)[0], abs=0.02
+    )
     clustered = ufigsim.draw_sources(
         config.model_copy(update={"population": config.population.replace(clustering_area=0.003)}), area=0.3
     )
@@ -133,10 +136,8 @@ def test_abc_varies_density_and_morphology(finished, tmp_path):
 def test_a_model_of_format_1_still_gives_its_galaxies():
     model = load_model(Path(__file__).parent / "stored_models/format_1.npz")
     drawn, _ = sample_sky(model, {"r": load_filter("hsc2017-r")}, 5, seed=1)
-    np.testing.assert_allclose([drawn["redshift"][:3], drawn["mag_r"][:3]], STORED, atol=2e-3)
-
-
-STORED = []
+    np.testing.assert_allclose(drawn["redshift"][:3], [0.8453, 0.6636, 0.8063], atol=2e-3)
+    np.testing.assert_allclose(drawn["mag_r"][:3], [24.519, 24.1965, 24.9488], atol=2e-3)
 
 
 def test_a_model_file_is_plain_arrays_and_a_later_format_is_refused(tmp_path):

@@ -131,9 +131,8 @@ def fit(
 ) -> None:
     """Fit a model to flux-limited catalogues, by optimal transport. Run it again to resume or extend."""
     from ufigsim.products.popcosmos import write_fit
-    from ufigsim.settings.loading import load_fit_config
 
-    print(write_fit(load_fit_config(config, overrides or ()), output))
+    print(write_fit(config, overrides or (), output))
 
 
 @popcosmos.command()
@@ -144,6 +143,5 @@ def plot(
 ) -> None:
     """Plot n(z), masses, star formation, metallicity, dust and ionisation."""
     from ufigsim.products.popcosmos import write_plots
-    from ufigsim.settings.loading import load_fit_config
 
-    print(*write_plots(model, output, load_fit_config(data) if data else None), sep="\n")
+    print(*write_plots(model, output, data), sep="\n")

@@ -18,6 +18,7 @@ from ufigsim.popcosmos.parameters import NAMES, by_name, to_physical
 from ufigsim.popcosmos.synthesis import Synthesis, derived_quantities
 from ufigsim.popcosmos.trees import CHUNK, Array, in_chunks
 from ufigsim.streams import random_stream
+from ufigsim.terminal import progress
 
 RAREST = 1e-4  # share of the draws that a selection must keep
 
@@ -100,13 +101,15 @@ def _draw_until(
     model: Model, measure: Callable[[Array], tuple[Columns, np.ndarray]], count: int, rng: np.random.Generator
 ) -> tuple[Columns, float]:
     parts, kept = [], 0
-    while kept < count:
-        galaxies = np.asarray(galaxies_from(model.population, model.bounds, base_draws(rng, CHUNK)))
-        columns, selected = measure(galaxies)
-        parts.append({name: values[selected] for name, values in (columns | {"galaxies": galaxies}).items()})
-        kept += selected.sum()
-        if kept + 10 < RAREST * CHUNK * len(parts):
-            raise ConfigError(f"only {kept} of {CHUNK * len(parts)} galaxies of {model.name} pass the selection")
+    with progress("batches of galaxies", None) as advance:
+        while kept < count:
+            galaxies = np.asarray(galaxies_from(model.population, model.bounds, base_draws(rng, CHUNK)))
+            columns, selected = measure(galaxies)
+            parts.append({name: values[selected] for name, values in (columns | {"galaxies": galaxies}).items()})
+            kept += selected.sum()
+            if kept + 10 < RAREST * CHUNK * len(parts):
+                raise ConfigError(f"only {kept} of {CHUNK * len(parts)} galaxies of {model.name} pass the selection")
+            advance()
     columns = {name: np.concatenate([part.pop(name) for part in parts])[:count] for name in list(parts[0])}
     galaxies = columns.pop("galaxies")
     derived = in_chunks(functools.partial(_derived, model), galaxies)

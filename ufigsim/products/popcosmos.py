@@ -16,7 +16,8 @@ from ufigsim.popcosmos.model import Mock, Model, load_model, save_model
 from ufigsim.popcosmos.sampling import sample_catalog, sample_sky
 from ufigsim.products.files import FORMAT_VERSION
 from ufigsim.settings.base import shipped_file, unknown_name
-from ufigsim.settings.popcosmos import CatalogBand, FitConfig
+from ufigsim.settings.loading import load_fit_config
+from ufigsim.settings.popcosmos import CatalogBand
 from ufigsim.settings.population import SHIPPED_MODEL
 
 DEFAULT_BANDS = [f"{band}=hsc2017-{band}" for band in "grizy"]
@@ -79,18 +80,19 @@ def _filters(bands: Sequence[str]) -> dict[str, str | Path]:
 def write_import(source: Path, output: Path) -> str:
     from ufigsim.popcosmos.official.release import import_official
 
-    _refuse_other_files(output, [source])
+    _prepare_output(output, [source, *source.rglob("*.pt"), *source.rglob("*.pkl")])
     model = import_official(source)
     save_model(output, model)
     return f"wrote {output}: {model.name}, which holds to {model.depth}"
 
 
-def write_fit(config: FitConfig, output: Path) -> str:
+def write_fit(source: str, overrides: Sequence[str], output: Path) -> str:
     import jax
 
     from ufigsim.popcosmos.fitting.fit import Fit
 
-    _refuse_other_files(output, list(config.files()))
+    config = load_fit_config(source, overrides)
+    _prepare_output(output, [Path(source), *config.files()])
     print(f"fitting on {jax.devices()[0].device_kind}", file=sys.stderr, flush=True)
     fit = Fit(config, output.with_name(f"{output.name}.checkpoint"))
 
@@ -111,14 +113,14 @@ def write_fit(config: FitConfig, output: Path) -> str:
     return "\n".join([*lines, f"wrote {output}: {model.name}, which holds to {model.depth}"])
 
 
-def write_plots(path: Path | None, folder: Path, config: FitConfig | None) -> list[Path]:
+def write_plots(path: Path | None, folder: Path, fit_config: str | None) -> list[Path]:
     from ufigsim.plots import popcosmos as plots
     from ufigsim.popcosmos.fitting.observations import read_observations
 
     model = load_model(path or shipped_file(SHIPPED_MODEL))
     known = {entry.name: entry for entry in model.catalogs} if isinstance(model, Model) else {}
     figures = {}
-    for data in read_observations(config.replace(counts={})) if config else ():
+    for data in read_observations(load_fit_config(fit_config).replace(counts={})) if fit_config else ():
         if isinstance(model, Mock) or data.name not in known or set(data.bands) - set(known[data.name].bands):
             raise ConfigError(f"{model.name} was not fitted to a catalogue {data.name} with these bands")
         drawn, _ = sample_catalog(model, known[data.name], plots.OBSERVED_GALAXIES, seed=1)
@@ -135,8 +137,8 @@ def write_plots(path: Path | None, folder: Path, config: FitConfig | None) -> li
     return [folder / f"{name}.png" for name in figures]
 
 
-def _refuse_other_files(output: Path, inputs: Sequence[Path]) -> None:
-    """Before the work, not after it."""
+def _prepare_output(output: Path, inputs: Sequence[Path]) -> None:
+    """Fail before the work, not after it."""
     refuse_to_overwrite([output], inputs)
     if output.is_dir():
         raise ConfigError(f"{output} is a folder; name the model's file")

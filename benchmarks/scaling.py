@@ -19,7 +19,6 @@ from astropy.io import fits
 
 import ufigsim
 
-BIN = Path(sys.executable).parent
 FILTERS = [f"hsc2017-{band}" for band in "rgizy"] + [f"lsst2023-{band}" for band in "ugriz"]
 DENSITIES = ufigsim.SchechterPopulation().parameters
 CASES = {
@@ -59,74 +58,3 @@ def config_of(folder, side=2048, bands=3, density=1, stars=1, maps=False, **band
 
 
 def time_case(label):
-    with tempfile.TemporaryDirectory() as folder:
-        config = ufigsim.measure_conditions(config_of(Path(folder), **CASES[label]))
-        repeats = 1 if label == "12000²" else 3
-        draw, truth = cpu_seconds(lambda: ufigsim.draw_sources(config), repeats)
-        render, images = cpu_seconds(lambda: ufigsim.render_images(truth, config), repeats)
-        extract, catalog = cpu_seconds(lambda: ufigsim.extract_catalog(images, config), repeats)
-        match, _ = cpu_seconds(lambda: ufigsim.match_truth(catalog, truth, config), repeats)
-    per_pixel = 1e9 * (draw + render + extract + match) / sum(image.size for image in images.values())
-    print(
-        f"| {label} | {len(truth):,} | {draw:.3f} | {render:.3f} | {extract:.3f} | {match:.3f} | "
-        f"{per_pixel:.0f} | {peak_gigabytes():.2f} |",
-        flush=True,
-    )
-
-
-def time_catalogue():
-    config = ufigsim.load_config("hsc-deep")
-    seconds, truth = cpu_seconds(lambda: ufigsim.draw_sources(config, area=5), 1)
-    print(
-        f"mock catalogue of 5 deg², five bands: {len(truth):,} sources, {seconds:.1f} s, {peak_gigabytes():.1f} GB",
-        flush=True,
-    )
-
-
-def wall_seconds(*words, **environment):
-    start = time.perf_counter()
-    subprocess.run(
-        [BIN / words[0], *map(str, words[1:])], check=True, capture_output=True, env=os.environ | environment
-    )
-    return time.perf_counter() - start
-
-
-def time_commands(folder):
-    small = ("ufigsim", "render", "hsc-deep", "-o", folder / "small", "--set", "survey.shape=[512, 512]")
-    real = f"survey.tiles={{images: '{folder}/large/{{band}}.fits'}}"
-    commands = {
-        "ufigsim --help": ("ufigsim", "--help"),
-        "abc-runner --help": ("abc-runner", "--help"),
-        "render, 512², five bands": small,
-        "the same with --extract": (*small, "--extract"),
-        "render, 4200², five bands": ("ufigsim", "render", "hsc-deep", "-o", folder / "large"),
-        "extract, those images, measuring their conditions": (
-            "ufigsim",
-            "extract",
-            "hsc-deep",
-            "-o",
-            folder / "real",
-            "--set",
-            real,
-        ),
-        "extract demo": ("ufigsim", "extract", "demo", "-o", folder / "demo"),
-    }
-    for label, words in commands.items():
-        print(f"{label}: {min(wall_seconds(*words) for _ in range(2)):.2f} s", flush=True)
-    cold = wall_seconds(*small, "--extract", NUMBA_CACHE_DIR=str(folder / "cache"))
-    print(f"render --extract, 512², compiling every kernel: {cold:.1f} s")
-
-
-def alone(function, *arguments):
-    process = multiprocessing.get_context("spawn").Process(target=function, args=arguments)
-    process.start()
-    process.join()
-
-
-if __name__ == "__main__":
-    print("| case | sources | draw | render | extract | match | ns per pixel | GB |", flush=True)
-    for case in CASES:
-        alone(time_case, case)
-    alone(time_catalogue)
-    with tempfile.TemporaryDirectory() as name:
-        time_commands(Path(name))

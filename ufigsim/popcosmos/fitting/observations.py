@@ -72,6 +72,8 @@ def _read_catalog(name: str, catalog: FitCatalog) -> Observations:
     errors = np.column_stack([table[e] if isinstance(e, str) else np.full(len(values), e) for e in error_columns])
     redshift = table[catalog.redshift] if catalog.redshift else np.full(len(values), np.nan)
     redshift = np.where(is_galaxy_redshift(redshift), redshift, np.nan)
+    if catalog.redshift and len(redshift) and np.isnan(redshift).all():
+        raise DataError(f"{catalog.file}: column {catalog.redshift} holds no redshifts")
     missing = (is_placeholder(values.ravel()) | is_placeholder(errors.ravel())).reshape(values.shape) | (errors <= 0)
     with np.errstate(all="ignore"):
         if is_magnitude:

@@ -1,14 +1,10 @@
-"""Time and memory across tiles, bands and skies, and of the commands. Each case has a process of its own.
+"""Time and memory across tiles, bands and skies. Each case has a process of its own.
 
 python benchmarks/scaling.py
 """
 
 import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 from common import cpu_seconds, peak_gigabytes
@@ -58,3 +54,38 @@ def config_of(folder, side=2048, bands=3, density=1, stars=1, maps=False, **band
 
 
 def time_case(label):
+    with tempfile.TemporaryDirectory() as folder:
+        config = ufigsim.measure_conditions(config_of(Path(folder), **CASES[label]))
+        repeats = 1 if label == "12000²" else 3
+        draw, truth = cpu_seconds(lambda: ufigsim.draw_sources(config), repeats)
+        render, images = cpu_seconds(lambda: ufigsim.render_images(truth, config), repeats)
+        extract, catalog = cpu_seconds(lambda: ufigsim.extract_catalog(images, config), repeats)
+        match, _ = cpu_seconds(lambda: ufigsim.match_truth(catalog, truth, config), repeats)
+    per_pixel = 1e9 * (draw + render + extract + match) / sum(image.size for image in images.values())
+    print(
+        f"| {label} | {len(truth):,} | {draw:.3f} | {render:.3f} | {extract:.3f} | {match:.3f} | "
+        f"{per_pixel:.0f} | {peak_gigabytes():.2f} |",
+        flush=True,
+    )
+
+
+def time_catalogue():
+    config = ufigsim.load_config("hsc-deep")
+    seconds, truth = cpu_seconds(lambda: ufigsim.draw_sources(config, area=5), 1)
+    print(
+        f"mock catalogue of 5 deg², five bands: {len(truth):,} sources, {seconds:.1f} s, {peak_gigabytes():.1f} GB",
+        flush=True,
+    )
+
+
+def alone(function, *arguments):
+    process = multiprocessing.get_context("spawn").Process(target=function, args=arguments)
+    process.start()
+    process.join()
+
+
+if __name__ == "__main__":
+    print("| case | sources | draw | render | extract | match | ns per pixel | GB |", flush=True)
+    for case in CASES:
+        alone(time_case, case)
+    alone(time_catalogue)

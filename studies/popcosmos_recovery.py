@@ -28,7 +28,7 @@ FILTERS = {band: name for band, name in BANDS.items() if name}
 DEPTHS = {"u": 27.8, "g": 28.1, "r": 27.8, "i": 27.6, "z": 27.2, "y": 26.5, "Ch1": 26.4, "Ch2": 26.3}  # 3σ; the rest 26
 # How the mock's galaxies differ from those that the fit starts with, in latent units.
 SHIFTS = {
-    "redshift": 0.12,
+    "redshift": -0.1,
     "dust_depth": 0.2,
     "log_stellar_metallicity": 0.3,
     "log_ionization": 0.4,

@@ -190,7 +190,7 @@ class Synthesis:
         return escaping + infrared, escaping_lines
 
 
-def fluxes_of(synthesis: Synthesis, latent: np.ndarray) -> np.ndarray:
+def fluxes_of(synthesis: Synthesis, latent: Array) -> np.ndarray:
     """Of any number of galaxies, without calibration."""
     return in_chunks(functools.partial(_fluxes, synthesis), latent)
 

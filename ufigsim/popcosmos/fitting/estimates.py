@@ -38,6 +38,16 @@ class Calibration(NamedTuple):
     lines: LineCorrections
 
 
+class Estimates(NamedTuple):
+    """One row for each galaxy."""
+
+    latent: Array
+    flux: Array  # with the calibration
+    moved: Array  # from the draw that it picked
+    curvature: Array  # of its ln likelihood in the calibration
+    slope: Array
+
+
 class Estimator:
     def __init__(self, data: Observations, library: np.ndarray, rng: np.random.Generator) -> None:
         self.data, self.library, self.rng = data, jnp.asarray(library), rng
@@ -45,7 +55,10 @@ class Estimator:
         self.library_flux = jnp.asarray(fluxes_of(self.synthesis, library))
 
     def calibrate(self, lines: LineCorrections) -> Calibration:
-        """The zero points and line corrections of highest posterior, marginalised over the galaxies to first order."""
+        """The zero points and line corrections of highest posterior, marginalised over the galaxies to first order.
+
+        The prior's mean follows the galaxies meanwhile, so that its errors do not pass for zero points.
+        """
         data, bands = self.data, len(self.data.bands)
         with_redshift = np.flatnonzero(np.isfinite(data.redshift))
         rows = with_redshift if len(with_redshift) >= 100 else np.arange(len(data.flux))
@@ -54,18 +67,19 @@ class Estimator:
         calibration, change = Calibration(jnp.ones(bands), lines), np.zeros(len(widths))  # in units of the widths
         for _ in range(CALIBRATION_ROUNDS):
             chosen = self.rng.permutation(rows)[:CALIBRATION_GALAXIES]
-            _, _, curvature, slope = self.estimate(chosen, calibration, CALIBRATION_KERNEL)
+            found = self.estimate(chosen, calibration, CALIBRATION_KERNEL)
+            self.library = self.library.at[:, 1:REDSHIFT].add(found.moved.mean(axis=0)[1:REDSHIFT])
+            self.library_flux = jnp.asarray(fluxes_of(self.synthesis, self.library))
             count = min(len(chosen), INDEPENDENT_GALAXIES)
-            curvature = count * curvature.mean(axis=0) * np.outer(widths, widths) + np.eye(len(widths))
-            change += np.linalg.solve(curvature, count * slope.mean(axis=0) * widths - change)
+            curvature = count * found.curvature.mean(axis=0) * np.outer(widths, widths) + np.eye(len(widths))
+            change += np.linalg.solve(curvature, count * found.slope.mean(axis=0) * widths - change)
             log_zero_points, offsets = np.split(change * widths, [bands])
             calibration = Calibration(
                 jnp.exp(log_zero_points), LineCorrections(jnp.maximum(lines.offsets + offsets, -1), lines.log_scatters)
             )
         return calibration
 
-    def estimate(self, rows: np.ndarray, calibration: Calibration, kernel: float = KERNEL) -> tuple[np.ndarray, ...]:
-        """Latent parameters and calibrated fluxes; then the curvature and slope of ln likelihood in the calibration."""
+    def estimate(self, rows: np.ndarray, calibration: Calibration, kernel: float = KERNEL) -> Estimates:
         redshift = to_latent(np.outer(self.data.redshift[rows], np.ones(len(NAMES))))[:, REDSHIFT]
         widths = kernel * self.library.std(axis=0)
         estimate = functools.partial(_estimate, self.synthesis, self.library, self.library_flux, widths, calibration)
@@ -85,7 +99,7 @@ def _estimate(
     error: Array,
     redshift: Array,
     chance: Array,
-) -> tuple[Array, ...]:
+) -> Estimates:
     flux, error = flux / calibration.zero_points, error / calibration.zero_points
     centre = _pick(library, library_flux, flux, error, redshift, chance)
     known = jnp.isfinite(redshift)
@@ -132,7 +146,8 @@ def _estimate(
     )
     whitened = jnp.linalg.solve(jnp.eye(flux.shape[1]) + dot(jacobian, jacobian.mT), response)
     from_centre = dot(jacobian, offset[..., None]) - (weight * residual)[..., None]
-    return latent, fitted * calibration.zero_points, dot(response.mT, whitened), dot(whitened.mT, from_centre)[..., 0]
+    curvature, slope = dot(response.mT, whitened), dot(whitened.mT, from_centre)[..., 0]
+    return Estimates(latent, fitted * calibration.zero_points, latent - centre, curvature, slope)
 
 
 def _pick(library: Array, library_flux: Array, flux: Array, error: Array, redshift: Array, chance: Array) -> Array:

@@ -36,6 +36,7 @@ AVERAGING = 4  # the model is a running mean of the weights, over about one in t
 # Learning rates over that of the networks, by the name of the field. Other fields stay as they are.
 RATES = {"network": 1.0, "errors": 0.2, "zero_points": 1.0, "error_floor": 0.2, "offsets": 10.0, "log_scatters": 10.0}
 SMALL_LOSS = 0.02  # mag²
+HELD_OUT_NOISE = 0.2  # relative
 DENSITY_DRAWS = 20_000
 
 
@@ -66,16 +67,23 @@ class Fit:
             self._finish_epoch()
 
     @property
+    def scores(self) -> np.ndarray:
+        """By epoch. Losses count relative to the first: a small, noisy catalogue has a large one even at the truth."""
+        return (
+            np.array(self.losses) / (np.abs(self.losses[0]) + SMALL_LOSS) @ [target.weight for target in self.targets]
+        )
+
+    @property
     def best_epoch(self) -> int:
-        """Losses count relative to the first, since a small, noisy catalogue has a large one even at the truth."""
-        relative = np.array(self.losses) / (np.abs(self.losses[0]) + SMALL_LOSS)
-        return int(np.argmin(relative @ [target.weight for target in self.targets]))
+        """The latest that the held-out rows cannot tell from the lowest. They are fewer than those that train it."""
+        least = self.scores.min()
+        return int(np.flatnonzero(self.scores <= least + HELD_OUT_NOISE * abs(least))[-1])
 
     def run(self, report: Callable[[], None] = lambda: None) -> Model:
         """The model of the best epoch."""
         settings, step = self.config.training, jax.jit(self._step)
         sizes = [min(settings.batch, len(data.flux)) for data in self.training]
-        while len(self.losses) <= min(settings.epochs, self.best_epoch + settings.patience):
+        while len(self.losses) <= min(settings.epochs, self.scores.argmin() + settings.patience):
             rng = random_stream(self.config.seed, len(self.losses), "epoch")
             simulated = [2 * round(SPARE * size) for size in sizes]
             reservoirs = self._near_selection(self.state.weights, [RESERVOIR * size for size in simulated], rng)

@@ -83,7 +83,7 @@ class Fit:
         """The model of the best epoch."""
         settings, step = self.config.training, jax.jit(self._step)
         sizes = [min(settings.batch, len(data.flux)) for data in self.training]
-        while len(self.losses) <= min(settings.epochs, self.scores.argmin() + settings.patience):
+        while len(self.losses) <= min(settings.epochs, int(self.scores.argmin()) + settings.patience):
             rng = random_stream(self.config.seed, len(self.losses), "epoch")
             simulated = [2 * round(SPARE * size) for size in sizes]
             reservoirs = self._near_selection(self.state.weights, [RESERVOIR * size for size in simulated], rng)

@@ -28,7 +28,7 @@ FREEDOM = 4  # of the t distribution that keeps outliers harmless
 CLIMBING_STEPS = 6
 CALIBRATION_ROUNDS = 10
 CALIBRATION_GALAXIES = 1024
-INDEPENDENT_GALAXIES = 30  # errors of the synthesis keep more from telling more
+INDEPENDENT_GALAXIES = 100  # errors of the synthesis keep more from telling more
 LINE_ERROR = 0.3
 CHUNK = 256
 
@@ -66,26 +66,27 @@ class Estimator:
         widths[data.selection] = 0
         calibration, change = Calibration(jnp.ones(bands), lines), np.zeros(len(widths))  # in units of the widths
         for _ in range(CALIBRATION_ROUNDS):
-            chosen = self.rng.permutation(rows)[:CALIBRATION_GALAXIES]
+            chosen = data.rows(self.rng.permutation(rows)[:CALIBRATION_GALAXIES])
             found = self.estimate(chosen, calibration, CALIBRATION_KERNEL)
+            # Maxima are biased. Galaxies simulated with this very calibration show by how much.
+            simulated = chosen._replace(flux=self.rng.normal(found.flux, chosen.error))
+            bias = self.estimate(simulated, calibration, CALIBRATION_KERNEL).slope
             self.library = self.library.at[:, 1:REDSHIFT].add(found.moved.mean(axis=0)[1:REDSHIFT])
             self.library_flux = jnp.asarray(fluxes_of(self.synthesis, self.library))
-            count = min(len(chosen), INDEPENDENT_GALAXIES)
+            count = min(len(chosen.flux), INDEPENDENT_GALAXIES)
             curvature = count * found.curvature.mean(axis=0) * np.outer(widths, widths) + np.eye(len(widths))
-            change += np.linalg.solve(curvature, count * found.slope.mean(axis=0) * widths - change)
+            change += np.linalg.solve(curvature, count * (found.slope - bias).mean(axis=0) * widths - change)
             log_zero_points, offsets = np.split(change * widths, [bands])
             calibration = Calibration(
                 jnp.exp(log_zero_points), LineCorrections(jnp.maximum(lines.offsets + offsets, -1), lines.log_scatters)
             )
         return calibration
 
-    def estimate(self, rows: np.ndarray, calibration: Calibration, kernel: float = KERNEL) -> Estimates:
-        redshift = to_latent(np.outer(self.data.redshift[rows], np.ones(len(NAMES))))[:, REDSHIFT]
+    def estimate(self, data: Observations, calibration: Calibration, kernel: float = KERNEL) -> Estimates:
+        redshift = to_latent(np.outer(data.redshift, np.ones(len(NAMES))))[:, REDSHIFT]
         widths = kernel * self.library.std(axis=0)
         estimate = functools.partial(_estimate, self.synthesis, self.library, self.library_flux, widths, calibration)
-        return in_chunks(
-            estimate, self.data.flux[rows], self.data.error[rows], redshift, self.rng.random(len(rows)), size=CHUNK
-        )
+        return in_chunks(estimate, data.flux, data.error, redshift, self.rng.random(len(redshift)), size=CHUNK)
 
 
 @jax.jit

@@ -38,7 +38,7 @@ def initialize(observations: Sequence[Observations], config: FitConfig, advance:
             estimator = Estimator(data, library, rng)
             calibration = estimator.calibrate(lines)
             rows = np.resize(rng.permutation(len(data.flux)), settings.galaxies)
-            latent, flux, *_ = estimator.estimate(rows, calibration)
+            latent, flux, *_ = estimator.estimate(data.rows(rows), calibration)
             lines, error = calibration.lines, data.error[rows]
             # Each draw in the catalogue's range gives way to an estimate of like rank in magnitude.
             inside = np.flatnonzero(np.digitize(magnitudes[:, number], data.settings.magnitude_range) == 1)

@@ -48,4 +48,4 @@ catalogs:
 counts:
   hsc-bright: {file: data/counts/hsc_i_cumulative.dat, filter: hsc2017-i, columns: [mag, data], magnitude_range: [17, 22]}
   cosmos2020: {file: data/counts/cosmos2020_i_cumulative.dat, filter: hsc2017-i, magnitude_range: [20, 25.5], weight: 3}
-training: {epochs: 20}
+training: {epochs: 12}

@@ -46,18 +46,18 @@ def test_a_fit_moves_to_the_truth_and_resumes_exactly(mock, tmp_path):
     small = [
         "hidden=[48, 48]",
         "initialization={galaxies: 512, library: 8000, steps: 2000}",
-        "training={batch: 192, steps: 60, epochs: 3}",
+        "training={batch: 192, steps: 150, epochs: 3, learning_rate: 0.001}",
     ]
     config = config_for(mock, tmp_path, small, area=AREA, redshift="redshift", fit_redshifts=True)
     fit, checkpoints = Fit(config, tmp_path / "checkpoint"), []
     model = fit.run(lambda: checkpoints.append((tmp_path / "checkpoint").read_bytes()))
     (catalog,) = model.catalogs
-    drawn, area = sample_catalog(model, catalog, 10_000, seed=1)
+    drawn, area = sample_catalog(model, catalog, 40_000, seed=1)
     assert fit.losses[fit.best_epoch] < fit.losses[0]
     assert drawn["redshift"].mean() == pytest.approx(mock["redshift"].mean(), abs=0.03)
     offsets = -POGSON * np.log(catalog.data_model.zero_points)
     assert offsets[3] - (offsets[2] + offsets[4]) / 2 == pytest.approx(OFFSET, abs=0.02) and offsets[2] == 0
-    assert 10_000 / area == pytest.approx(len(mock) / AREA, rel=0.04) and str(model.depth) == "i < 23.5"
+    assert 40_000 / area == pytest.approx(len(mock) / AREA, rel=0.04) and str(model.depth) == "i < 23.5"
 
     (tmp_path / "checkpoint").write_bytes(checkpoints[1])
     resumed = Fit(config, tmp_path / "checkpoint")

@@ -76,15 +76,12 @@ class Target:
             jnp.minimum(selected - self.magnitude_range[0], self.magnitude_range[1] - selected) / TAPER, 0, 1
         )
         weights, magnitudes = inside**2 * (3 - 2 * inside), asinh_magnitude(flux, self.softening)
-        colors = jnp.hstack(
-            [
-                jnp.clip(jnp.diff(magnitudes), *self.color_range),
-                *[REDSHIFT_SCALE * jnp.log1p(redshift)[:, None]] * self.with_redshifts,
-            ]
-        )
-        # Brightness would otherwise count once for each band, and its scatter drown the colours. Through the colours'
-        # weights, selection would add little but noise to the gradient.
-        clouds = [Cloud(magnitudes / flux.shape[1] ** 0.5, weights), Cloud(colors, jax.lax.stop_gradient(weights))]
+        depth = [REDSHIFT_SCALE * jnp.log1p(redshift)[:, None]] * self.with_redshifts
+        # Brightness would otherwise count once for each band, and its scatter drown the colours.
+        brightness = jnp.hstack([magnitudes / flux.shape[1] ** 0.5, *depth])
+        colors = jnp.hstack([jnp.clip(jnp.diff(magnitudes), *self.color_range), *depth])
+        # Through the colours' weights, selection would add little but noise to the gradient.
+        clouds = [Cloud(brightness, weights), Cloud(colors, jax.lax.stop_gradient(weights))]
         return [cloud for cloud in clouds if cloud.points.shape[1]]
 
     def simulate(self, weights: Weights, number: int, base: Array, key: Array) -> list[Cloud]:

@@ -85,7 +85,7 @@ def transport(magnitudes, peer, folder):
         points = np.float32([magnitudes[:size], magnitudes[size : 2 * size] + np.linspace(-0.2, 0.2, 26)])
         clouds = [Cloud(rows, np.ones(size, np.float32)) for rows in points]
         results = {}
-        for iterations in (6, 10):
+        for iterations in (10, 15):
             seconds, (value, gradient) = common.cpu_seconds(
                 lambda n=iterations, c=clouds: jax.block_until_ready(step(*c, BLUR, n)), 3
             )
@@ -142,7 +142,7 @@ def main(folder):
         (folder / file.name).symlink_to(file)
     official = release.read_generator(folder / "standin_generator.pt")
     curves = [load_filter(DATA / "filters/cosmos2020" / name) for name in CURVES]
-    synthesis, base = Synthesis.of(curves), sampling.base_draws(np.random.default_rng(1), 20_000)
+    synthesis, base = Synthesis.of(curves), sampling.base_draws(np.random.default_rng(1), 40_000)
     galaxies = in_chunks(lambda rows: sampling.galaxies_from(shipped.population, shipped.bounds, rows), base)
     magnitudes = np.asarray(magnitude(in_chunks(jax.jit(lambda rows: synthesis.photometry(rows)[0]), galaxies)))
     galaxies, magnitudes = galaxies[magnitudes[:, 3] < 25], magnitudes[magnitudes[:, 3] < 25]

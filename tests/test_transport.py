@@ -41,6 +41,19 @@ def test_value_and_gradient_agree_with_pot():
     assert divergence(first, second, blur) == pytest.approx(float(value), rel=0.03)
 
 
+@pytest.mark.parametrize("blur", [0.2, 0.4])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_iterations_suffice_for_clouds_as_thin_as_magnitudes(seed, blur):
+    rng = np.random.default_rng(seed)
+    first, second = (
+        np.float32(25 - rng.exponential(1, (300, 1)) + rng.normal(0, 0.15, (300, 4)) + tilt * np.arange(4))
+        for tilt in (0, 0.15)
+    )
+    first, second = (Cloud(points, np.ones(300, np.float32)) for points in (first, second))
+    across, own, other = (pot_solution(*pair, blur)[0] for pair in [(first, second), (first, first), (second, second)])
+    assert divergence(first, second, blur) == pytest.approx(across - (own + other) / 2, rel=0.03)
+
+
 def test_the_gradient_in_the_weights_matches_a_difference():
     first, second = clouds(1)
     step = 0.02 * (first.points[:, 0] - 23) * first.weights
@@ -57,7 +70,7 @@ def test_a_shift_costs_half_its_square_whatever_has_no_weight(seed, shift):
     second = Cloud(
         np.vstack([first.points + np.float32(shift), ignored]), np.r_[first.weights, np.zeros(101, np.float32)]
     )
-    assert divergence(first, second, 0.5, 150) == pytest.approx(5 * shift**2 / 2, rel=0.01)
+    assert divergence(first, second, 0.5) == pytest.approx(5 * shift**2 / 2, rel=0.01)
 
 
 def test_memory_is_far_from_quadratic():

@@ -13,6 +13,8 @@ import jax.numpy as jnp
 from ufigsim.popcosmos.trees import Array, dot
 
 ITERATIONS = 10
+OVERSHOOT = 1.7  # of each update; a plain one converges several times slower at small ε
+COARSEST = 1 / 500  # the first ε, over the clouds' summed variance
 CPU_BLOCK, GPU_BLOCK = 2**16, 2**26  # pairs of points at a time
 
 
@@ -23,6 +25,10 @@ class Cloud(NamedTuple):
     @property
     def shares(self) -> Array:
         return self.weights / (self.weights.sum() + 1e-20)
+
+    @property
+    def mean(self) -> Array:
+        return dot(self.shares, self.points)
 
 
 @functools.partial(jax.jit, static_argnames="iterations")
@@ -35,26 +41,46 @@ def divergence(first: Cloud, second: Cloud, blur: float, iterations: int = ITERA
 def transport_cost(first: Cloud, second: Cloud, blur: float, iterations: int = ITERATIONS) -> Array:
     """The entropic cost of transport. Only `first` gets a gradient, in its points and in its weights."""
     second = jax.lax.stop_gradient(second)
-    centre = dot(second.shares, second.points)  # single precision needs small coordinates
+    centre = second.mean  # single precision needs small coordinates
     first, second = (cloud._replace(points=cloud.points - centre) for cloud in (first, second))
     fixed = jax.lax.stop_gradient(first)
 
-    def iterate(potential: Array, epsilon: Array) -> tuple[Array, None]:
-        return _soft_minimum(
-            second.points, fixed, _soft_minimum(fixed.points, second, potential, epsilon), epsilon
-        ), None
+    def iterate(potentials: tuple[Array, Array], stage: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
+        (ours, theirs), (epsilon, stride) = potentials, stage
+        ours += stride * (_soft_minimum(fixed.points, second, theirs, epsilon) - ours)
+        theirs += stride * (_soft_minimum(second.points, fixed, ours, epsilon) - theirs)
+        return (ours, theirs), None
 
-    spread = sum(dot(cloud.shares, jnp.sum(cloud.points**2, axis=1)) for cloud in (fixed, second))
-    # ε falls from the clouds' size to its final value in the first half of the iterations.
-    remaining = jnp.clip(1 - jnp.arange(iterations - 1) / min(iterations // 2, 20), 0)
-    epsilons = blur**2 * jnp.maximum(spread / 4 / blur**2, 1) ** remaining
-    potential = jax.lax.scan(iterate, jnp.zeros(len(second.points)), epsilons)[0]
+    variance = jnp.trace(_covariance(fixed) + _covariance(second))
+    remaining = jnp.clip(1 - jnp.arange(iterations - 1) / min(iterations - 2, 50), 0)
+    epsilons = blur**2 * jnp.maximum(COARSEST * variance / blur**2, 1) ** remaining
+    strides = jnp.ones(iterations - 1).at[1:-1].set(OVERSHOOT)
+    start = jnp.zeros(len(first.points)), _gaussian_potential(fixed, second, epsilons[0])
+    _, potential = jax.lax.scan(iterate, start, (epsilons, strides))[0]
     return dot(first.shares, _soft_minimum(first.points, second, potential, blur**2)) + dot(second.shares, potential)
+
+
+def _gaussian_potential(first: Cloud, second: Cloud, epsilon: Array) -> Array:
+    """The potential of the centred `second` if both clouds were Gaussian.
+
+    It settles their shift and stretch, at which the iterations are slowest.
+    """
+    jitter = 0.01 * epsilon * jnp.eye(first.points.shape[1])
+    ours, theirs = (jnp.linalg.cholesky(_covariance(cloud) + jitter) for cloud in (first, second))
+    directions, shared, _ = jnp.linalg.svd(dot(theirs.T, ours))
+    whitened = dot(second.points, jnp.linalg.solve(theirs.T, directions))
+    stretch = dot(whitened**2, jnp.hypot(shared, epsilon / 2) - epsilon / 2)
+    return (jnp.sum(second.points**2, axis=1) - stretch) / 2 - dot(second.points, first.mean)
+
+
+def _covariance(cloud: Cloud) -> Array:
+    centred = cloud.points - cloud.mean
+    return dot(centred.T * cloud.shares, centred)
 
 
 def _self_cost(cloud: Cloud, blur: float, iterations: int) -> Array:
     """Averaged updates of the one symmetric potential converge in a few steps, at any ε."""
-    cloud = cloud._replace(points=cloud.points - jax.lax.stop_gradient(dot(cloud.shares, cloud.points)))
+    cloud = cloud._replace(points=cloud.points - jax.lax.stop_gradient(cloud.mean))
     fixed = jax.lax.stop_gradient(cloud)
 
     def iterate(_: int, potential: Array) -> Array:

@@ -13,10 +13,13 @@ from astropy.io import fits
 from astropy.table import Table
 
 import ufigsim
+from abc_runner.inference.posterior import infer
 from abc_runner.priors.prior import Prior
 from abc_runner.priors.rounds import Region, propose
+from abc_runner.reports.figures import DATA, POSTERIOR, band, new_figure
 from abc_runner.settings import abc_settings
 from abc_runner.storage.store import Store
+from abc_runner.summaries.distances import thinned
 from abc_runner.summaries.redshifts import groups_of, mean_redshifts, tally
 
 TILES, SEED = 2, 2017
@@ -33,15 +36,16 @@ def true_sky():
 
 
 def write_survey(folder):
-    """Images, two samples like VVDS, and the config of a user who has them. Returns the true mean z."""
-    config, tallies, samples = true_sky(), 0, []
+    """Images, two samples like VVDS, and the config of a user who has them. Returns the true n(z) and mean z."""
+    config, counts, tallies, samples = true_sky(), 0, 0, []
     for number in range(TILES):
         tile = ufigsim.simulate_tile(config, number, SEED)
-        for band, image in tile.images.items():
+        for name, image in tile.images.items():
             header = ufigsim.tile_wcs(ufigsim.conditions_of(config, number)).to_header()
-            fits.writeto(folder / f"{number}_{band}.fits", image, header, overwrite=True)
+            fits.writeto(folder / f"{number}_{name}.fits", image, header, overwrite=True)
         selections = {name: ufigsim.select_sample(tile.catalog, config, name) for name in config.samples}
-        tallies += tally(tile.catalog, selections, config)[1]
+        histograms, sums = tally(tile.catalog, selections, config)
+        counts, tallies = counts + histograms, tallies + sums
     for name, (limit, count) in SPECTRA.items():
         passband, rng = ufigsim.Passband("cfh12k_I", config.survey.ebv), ufigsim.random_stream(SEED, 0, name)
         rows = ufigsim.draw_redshifts(config.population, passband, limit, count, rng)
@@ -51,7 +55,8 @@ def write_survey(folder):
     survey = {"bands": config.plain()["survey"]["bands"], "tiles": {"images": "{tile}_{band}.fits"}}
     entries = {"extends": "subaru-cosmos", "survey": survey, "abc": {"spectroscopy": samples}}
     (folder / "survey.yaml").write_text(ufigsim.dump_yaml(entries))
-    return mean_redshifts(tallies)[[group.sample for group in groups_of(config)].index("target"), 0]
+    target = [group.sample for group in groups_of(config)].index("target")
+    return counts[target, 0], mean_redshifts(tallies)[target, 0]
 
 
 def analyse(folder, method):
@@ -66,8 +71,21 @@ def analyse(folder, method):
     return f"{method}: {target['mean_z']:.3f} +- {target['mean_z_std']:.3f}, {cost}"
 
 
+def draw_posteriors(folder, true_counts):
+    figure, panels = new_figure(1, 2, 10, 3.2)
+    for method, axes in zip(METHODS, panels[0], strict=True):
+        posterior = infer(folder / method)
+        edges, curves = posterior.edges, thinned(posterior.nz[:, posterior.main_group, 0], 500)
+        band(axes, (edges[1:] + edges[:-1]) / 2, curves / np.diff(edges), POSTERIOR, "posterior, 90%")
+        axes.stairs(true_counts / true_counts.sum() / np.diff(edges), edges, color=DATA, label="truth")
+        axes.set(title=method, xlabel="redshift", ylabel="n(z)", xlim=(0, 2.2), ylim=(0, 2.8))
+    panels[0, 0].legend()
+    figure.savefig(folder / "paper.png")
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    truth = write_survey(folder)
+    true_counts, truth = write_survey(folder)
     print(f"truth: {truth:.3f}", *[analyse(folder, method) for method in METHODS], sep="\n")
+    draw_posteriors(folder, true_counts)

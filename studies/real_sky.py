@@ -1,6 +1,6 @@
 """Fits to the real HSC and KiDS fields, and their checks.
 
-python studies/real_sky.py FOLDER takes about a quarter of an hour on two cores, and resumes.
+python studies/real_sky.py FOLDER takes about half an hour on two cores, and resumes.
 """
 
 import json

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ufigsim.errors import DataError
+from ufigsim.kernels.jit import kernel
 from ufigsim.measure.stars import MIN_STARS, Stamps, recentred
 from ufigsim.psf import PIXEL_VARIANCE, moffat_scale, psf_mixture, sheared_covariance, tile_polynomials
 from ufigsim.settings.psf import MAX_BETA, DoubleMoffatPsf, GaussianPsf, MoffatPsf, PsfModel, PsfVariation
@@ -18,6 +19,7 @@ VARIATION_SIGNIFICANCE = 12  # likewise for each order of change across the tile
 MIN_STARS_PER_TERM = 5
 OUTSKIRTS = 3  # half-light radii
 MAX_ROUGHNESS = 1.3  # of a star's outskirts, over the typical star's
+TABLE_STEP = 1 / 1024  # of the FWHM; interpolation then errs by a millionth of the peak
 MAX_SKY_OFFSET = 1.0  # times the sky's rms
 # g1, g2, ln FWHM, 1 / beta; then the wing's fraction and ln relative FWHM, and its 1 / beta.
 _LOWER = np.array([-0.45, -0.45, -1.0, 1e-4, 0.0, 0.1, 1 / 100])
@@ -29,6 +31,20 @@ class PsfFit(NamedTuple):
     radius: float  # half-light, arcsec, with the pixel
     radius_error: float
     stars: int
+
+
+@kernel
+def _star_images(radial: np.ndarray, metric: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
+    """A tabulated profile in each star's metric. Gauss-Legendre points integrate over the pixel."""
+    images, node = np.zeros((len(metric), dy.shape[1], dx.shape[1])), math.sqrt(PIXEL_VARIANCE)
+    for star, row, column in np.ndindex(images.shape):
+        xx, xy, yy = metric[star, 0], metric[star, 1], metric[star, 2]
+        for x in (dx[star, column] - node, dx[star, column] + node):
+            for y in (dy[star, row] - node, dy[star, row] + node):
+                position = math.sqrt(xx * x * x + 2 * xy * x * y + yy * y * y) / TABLE_STEP
+                below = min(max(int(position), 0), len(radial) - 2)
+                images[star, row, column] += radial[below] + (position - below) * (radial[below + 1] - radial[below])
+    return images
 
 
 class _Model:
@@ -43,22 +59,19 @@ class _Model:
 
     def profile(self, parameters: np.ndarray) -> np.ndarray:
         g1, g2, log_fwhm = (parameters[:3] + self.local).T
-        xx, xy, yy = sheared_covariance(np.exp(-log_fwhm), -g1, -g2).T[..., None, None]  # the inverse
+        metric = sheared_covariance(np.exp(-log_fwhm), -g1, -g2)  # the inverse
         moffats = [(1.0, 1.0, 1 / parameters[3])]
         if len(parameters) > 4:
             moffats = [
                 (1 - parameters[4], 1.0, 1 / parameters[3]),
                 (parameters[4], math.exp(parameters[5]), 1 / parameters[6]),
             ]
-        image = 0.0
-        # Gauss-Legendre points integrate over the pixel.
-        for dx in (self.dx - math.sqrt(PIXEL_VARIANCE), self.dx + math.sqrt(PIXEL_VARIANCE)):
-            for dy in (self.dy - math.sqrt(PIXEL_VARIANCE), self.dy + math.sqrt(PIXEL_VARIANCE)):
-                squared = xx * dx**2 + 2 * xy * dx * dy + yy * dy**2
-                for share, fwhm, beta in moffats:
-                    scale = moffat_scale(fwhm, beta) ** 2
-                    image = image + share * (beta - 1) / scale * np.exp(-beta * np.log1p(squared / scale))
-        return np.asarray(image)
+        reach = math.sqrt(np.max(metric[:, 0] + metric[:, 2]) * 2) * (self.dx.shape[2] / 2 + 1)
+        squared, radial = np.arange(0, reach + 2 * TABLE_STEP, TABLE_STEP) ** 2, 0.0
+        for share, fwhm, beta in moffats:
+            scale = moffat_scale(fwhm, beta) ** 2
+            radial = radial + share * (beta - 1) / scale * np.exp(-beta * np.log1p(squared / scale))
+        return np.asarray(_star_images(radial, metric, self.dx[:, 0].copy(), self.dy[..., 0].copy()))
 
     def project(self, profile: np.ndarray, extra: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each star's linear fit: residuals, coefficients and their covariance. `extra` images come last."""

@@ -10,6 +10,13 @@ settings.load_profile("seeded")
 SHARED = Path(os.environ.get("UFIGSIM_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 
 
+# The tests start hundreds of processes, two at a time: these keep them from fighting over cores and compiling anew.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).resolve().parents[1] / ".pytest_cache/jax")
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+
+
 @pytest.fixture(scope="session")
 def data():
     """Public reference data that cannot ship with the project; docs/development.md lists them."""

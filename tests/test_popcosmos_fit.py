@@ -46,7 +46,7 @@ def test_a_fit_moves_to_the_truth_and_resumes_exactly(mock, tmp_path):
     small = [
         "hidden=[48, 48]",
         "initialization={galaxies: 512, library: 8000, steps: 2000}",
-        "training={batch: 192, steps: 150, epochs: 3, learning_rate: 0.001}",
+        "training={batch: 192, steps: 150, epochs: 6, learning_rate: 0.001}",  # mean z wanders for the first 500 steps
     ]
     config = config_for(mock, tmp_path, small, area=AREA, redshift="redshift", fit_redshifts=True)
     fit, checkpoints = Fit(config, tmp_path / "checkpoint"), []
@@ -59,9 +59,9 @@ def test_a_fit_moves_to_the_truth_and_resumes_exactly(mock, tmp_path):
     assert offsets[3] - (offsets[2] + offsets[4]) / 2 == pytest.approx(OFFSET, abs=0.02) and offsets[2] == 0
     assert 40_000 / area == pytest.approx(len(mock) / AREA, rel=0.04) and str(model.depth) == "i < 23.5"
 
-    (tmp_path / "checkpoint").write_bytes(checkpoints[1])
+    (tmp_path / "checkpoint").write_bytes(checkpoints[-2])
     resumed = Fit(config, tmp_path / "checkpoint")
-    assert len(resumed.losses) == 3
+    assert len(resumed.losses) == 6
     again = to_arrays(resumed.run(), "")
     assert resumed.losses == fit.losses
     for name, values in to_arrays(model, "").items():

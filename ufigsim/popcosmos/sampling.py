@@ -71,14 +71,27 @@ def sample_sky(
     curves = {f"mag_{band}": curve for band, curve in filters.items()} | {"depth_mag": Filter(*model.depth.curve)}
     if isinstance(model, Mock):
         return _from_mock(model, curves, count, limit, rng)
-    photometry = model.official.emulators if model.official else Synthesis.of(list(curves.values()))
-    mapping = band_map(curves) if model.official else np.eye(len(curves))
+    return tabulate(model, *draw_sky(model, curves, count, limit, rng))
+
+
+def draw_sky(
+    model: Model, curves: Mapping[str, Filter], count: int, limit: float, rng: np.random.Generator
+) -> tuple[Columns, float]:
+    """The parameters, as `galaxies`, and the magnitudes of those brighter than `limit` in the last curve."""
+    magnitudes_of = photometer(model, curves)
 
     def measure(galaxies: Array) -> tuple[Columns, np.ndarray]:
-        magnitudes = np.asarray(magnitude(np.asarray(true_fluxes(photometry, model.lines, galaxies)) @ mapping))
+        magnitudes = magnitudes_of(galaxies)
         return dict(zip(curves, magnitudes.T, strict=True)), magnitudes[:, -1] < limit
 
     return _draw_until(model, measure, count, rng)
+
+
+def photometer(model: Model, curves: Mapping[str, Filter]) -> Callable[[Array], np.ndarray]:
+    """A function from galaxies to their noiseless magnitudes."""
+    photometry = model.official.emulators if model.official else Synthesis.of(list(curves.values()))
+    mapping = band_map(curves) if model.official else np.eye(len(curves))
+    return lambda galaxies: np.asarray(magnitude(np.asarray(true_fluxes(photometry, model.lines, galaxies)) @ mapping))
 
 
 def sample_catalog(model: Model, catalog: Catalog, count: int, seed: int) -> tuple[Columns, float]:
@@ -94,7 +107,7 @@ def sample_catalog(model: Model, catalog: Catalog, count: int, seed: int) -> tup
         columns |= {f"fluxerr_{band}": values for band, values in zip(catalog.bands, error.T, strict=True)}
         return columns, np.digitize(magnitude(flux[:, catalog.selection]), catalog.magnitude_range) == 1
 
-    return _draw_until(model, measure, count, rng)
+    return tabulate(model, *_draw_until(model, measure, count, rng))
 
 
 def _draw_until(
@@ -111,9 +124,13 @@ def _draw_until(
                 raise ConfigError(f"only {kept} of {CHUNK * len(parts)} galaxies of {model.name} pass the selection")
             advance()
     columns = {name: np.concatenate([part.pop(name) for part in parts])[:count] for name in list(parts[0])}
+    return columns, float(count / kept * CHUNK * len(parts) / model.density)
+
+
+def tabulate(model: Model, columns: Columns, area: float) -> tuple[Columns, float]:
+    """With named parameters and derived quantities in the place of `galaxies`."""
     galaxies = columns.pop("galaxies")
-    derived = in_chunks(functools.partial(_derived, model), galaxies)
-    return _parameters(galaxies) | derived | columns, float(count / kept * CHUNK * len(parts) / model.density)
+    return _parameters(galaxies) | in_chunks(functools.partial(_derived, model), galaxies) | columns, area
 
 
 def _derived(model: Model, galaxies: Array) -> dict[str, Array]:

@@ -6,6 +6,7 @@ from astropy.table import Table
 from helpers import write_yaml
 
 import ufigsim
+from ufigsim.kernels.allocator import keep_freed_memory
 from ufigsim.photometry.filters import load_filter
 from ufigsim.popcosmos.data_model import POGSON, magnitude
 from ufigsim.popcosmos.fitting.fit import Fit
@@ -43,6 +44,7 @@ def config_for(table, folder, overrides=(), name="galaxies.csv", **entry):
 
 
 def test_a_fit_moves_to_the_truth_and_resumes_exactly(mock, tmp_path):
+    keep_freed_memory()  # as the command does
     small = [
         "hidden=[48, 48]",
         "initialization={galaxies: 512, library: 8000, steps: 2000}",

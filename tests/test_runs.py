@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -125,11 +124,9 @@ def test_extending_moving_and_repairing_give_the_unbroken_run(finished, tmp_path
 def test_a_full_disk_leaves_a_run_that_resumes(finished, tmp_path):
     config, reference, _ = finished
     command("abc-runner", "run", config, "-o", tmp_path, "--draws", 5, "--workers", 1)
-
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
-    message = error_of("abc-runner", "run", config, "-o", tmp_path, "--draws", 45, preexec_fn=limit_file_size)
+    message = error_of(
+        "abc-runner", "run", config, "-o", tmp_path, "--draws", 45, launcher=["prlimit", "--fsize=50000"]
+    )
     assert "shards" in message and "free some space" in message
     command("abc-runner", "run", config, "-o", tmp_path)
     assert_same_draws(tmp_path, reference, 45)

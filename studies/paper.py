@@ -16,7 +16,7 @@ import ufigsim
 from abc_runner.inference.posterior import infer
 from abc_runner.priors.prior import Prior
 from abc_runner.priors.rounds import Region, propose
-from abc_runner.reports.figures import DATA, POSTERIOR, band, new_figure
+from abc_runner.reports.figures import DATA, new_figure, redshift_band
 from abc_runner.settings import abc_settings
 from abc_runner.storage.store import Store
 from abc_runner.summaries.distances import thinned
@@ -76,7 +76,7 @@ def draw_posteriors(folder, true_counts):
     for method, axes in zip(METHODS, panels[0], strict=True):
         posterior = infer(folder / method)
         edges, curves = posterior.edges, thinned(posterior.nz[:, posterior.main_group, 0], 500)
-        band(axes, (edges[1:] + edges[:-1]) / 2, curves / np.diff(edges), POSTERIOR, "posterior, 90%")
+        redshift_band(axes, edges, curves, "posterior, 90%")
         axes.stairs(true_counts / true_counts.sum() / np.diff(edges), edges, color=DATA, label="truth")
         axes.set(title=method, xlabel="redshift", ylabel="n(z)", xlim=(0, 2.2), ylim=(0, 2.8))
     panels[0, 0].legend()

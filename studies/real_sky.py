@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 
 import ufigsim
 from abc_runner.inference.posterior import infer
-from abc_runner.reports.figures import DATA, POSTERIOR, band, new_figure
+from abc_runner.reports.figures import DATA, new_figure, redshift_band
 from abc_runner.simulation.observation import measured_config, stored_catalog
 from abc_runner.summaries.distances import thinned
 from ufigsim.population.schechter.galaxies import draw_galaxies
@@ -98,7 +98,7 @@ def main(folder):
         print(f"{name}: COSMOS gives mean z {redshifts.mean():.3f}; on a simulation the method is off by {bias:+.3f}")
         model = json.loads((folder / name / "comparison/pop-cosmos.json").read_text())["samples"]["target"]
         edges, curves = posterior.edges, thinned(posterior.nz[:, posterior.main_group, 0], 500)
-        band(axes, (edges[1:] + edges[:-1]) / 2, curves / np.diff(edges), POSTERIOR, "posterior, 90%")
+        redshift_band(axes, edges, curves, "posterior, 90%")
         axes.hist(redshifts, edges[::2], density=True, histtype="step", color=DATA, label="COSMOS photo-z, weighted")
         axes.stairs(np.array(model["other_nz"]) / np.diff(edges), edges, color="tab:red", label="pop-cosmos")
         axes.set(title={"hsc": "HSC", "kids": "KiDS"}[name], xlabel="redshift", ylabel="n(z)", xlim=(0, 2.2))

@@ -12,7 +12,7 @@ from abc_runner.inference.curves import normalized
 from abc_runner.inference.diagnostics import goodness_of_fit
 from abc_runner.inference.posterior import Posterior, infer
 from abc_runner.inference.prediction import popcosmos_populations, posterior_populations, predict
-from abc_runner.reports.figures import POSTERIOR, band, new_figure
+from abc_runner.reports.figures import new_figure, redshift_band
 from abc_runner.reports.summary import beyond_limit
 from abc_runner.simulation.observation import Observation, measured_config, sample_objects, stored_catalog
 from abc_runner.simulation.simulator import distance_names
@@ -79,8 +79,7 @@ def write_comparison(
             f"{label}: {one.mean_z:.3f} +- {one.mean_z_std:.3f} against {two.mean_z:.3f} +- {two.mean_z_std:.3f} "
             f"({tension:+.1f} sigma{notes}{beyond_limit(two.details)})"
         )
-        curves = posterior.nz[:, posterior.groups.index(group), 0] / np.diff(one.edges)
-        band(axes, (one.edges[1:] + one.edges[:-1]) / 2, curves, POSTERIOR, "this run")
+        redshift_band(axes, one.edges, posterior.nz[:, posterior.groups.index(group), 0], "this run")
         axes.stairs(two.nz / np.diff(two.edges), two.edges, color="black", label=name.replace("$", ""))
         axes.set(title=label, xlabel="redshift", ylabel="n(z)", xlim=(0, min(4 * one.mean_z, one.edges[-1])))
     panels[0, 0].legend()

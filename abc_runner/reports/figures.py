@@ -32,6 +32,11 @@ def band(axes: Axes, x: np.ndarray, curves: np.ndarray, color: str, label: str |
     axes.plot(x, middle, color=color, linewidth=1)
 
 
+def redshift_band(axes: Axes, edges: np.ndarray, shares: np.ndarray, label: str) -> None:
+    """A posterior's n(z), from each realisation's share in each bin."""
+    band(axes, (edges[1:] + edges[:-1]) / 2, shares / np.diff(edges), POSTERIOR, label)
+
+
 def prior_draws(posterior: Posterior) -> Rows:
     """Successful draws of the first round. After new cuts, only their parameters still apply."""
     count = min(posterior.settings.rounds.draws, 2 * SHOWN)
